@@ -7,7 +7,7 @@ from django.apps import apps
 from django.core.management.color import no_style
 from django.db import connection, transaction
 
-from benchmarks import history
+from benchmarks import filling, history
 from console.integrations import programs
 from runs.runtimes import health
 from runs.upcoming import soonest
@@ -36,6 +36,7 @@ def counts(pages, api, integrations):
             for sql in connection.ops.sequence_reset_sql(no_style(), apps.get_models()):
                 cursor.execute(sql)
         history.seed(integrations, DAYS)
+        filling.fill()
         for address in [*addresses(DAYS), "/reports/due-times/", "/reports/due-times/export/"]:
             client = api.client if address.startswith(("/api/", "/metrics")) else pages
             health.forget()
@@ -51,6 +52,6 @@ def counts(pages, api, integrations):
 
 @pytest.mark.slow
 def test_query_counts_do_not_grow_with_the_data(engine, pages, api):
-    few, many = counts(pages, api, 6), counts(pages, api, 30)
+    few, many = counts(pages, api, 7), counts(pages, api, 30)
     assert {address: (few[address], many[address]) for address in many if many[address] > few[address]} == {}
     assert {address for address, (status, _) in many.items() if "?" in address and status != 200} == set()

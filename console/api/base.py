@@ -47,8 +47,8 @@ class Paging(Schema):
     limit: Annotated[int, Field(ge=1, le=1000)] = 100
     cursor: str | None = None
 
-    def page(self, rows: QuerySet[M], *order: str) -> Page[M]:
-        return page_of(rows, *order, cursor=self.cursor, limit=self.limit)
+    def page(self, rows: QuerySet[M], *order: str, source: QuerySet[M] | None = None) -> Page[M]:
+        return page_of(rows, *order, cursor=self.cursor, limit=self.limit, source=source)
 
 
 class Listing(Schema, Generic[Item]):

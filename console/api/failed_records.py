@@ -91,7 +91,7 @@ def _tagged(response: HttpResponse, user: User, item: FailedRecord) -> dict[str,
 @router.get("/failed-records", response=Filtered[FailedRecordOut])
 def list_failed_records(request: Request, narrowed: Query[ItemFilters], paging: Query[Paging]) -> dict[str, Any]:
     """Newest first."""
-    page = paging.page(listing.with_related(narrowed.items(request.user)), "-id")
+    page = paging.page(narrowed.items(request.user), "-id", source=listing.with_related())
     sightings.note(page.items, by=request.user)
     items = list(map(_fields_of, listing.shown_to(request.user, page.items)))
     return {"items": items, "next": page.next, "notes": narrowed.notes()}

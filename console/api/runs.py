@@ -143,7 +143,7 @@ class RunsOut(Schema):
 @router.get("/runs", response=Filtered[RunOut])
 def list_runs(request: Request, narrowed: Query[filters.Filters], paging: Query[Paging]) -> dict[str, Any]:
     """Newest first."""
-    page = paging.page(narrowed.runs().filter(scopes.runs_of(request.user)), "-id")
+    page = paging.page(narrowed.runs().filter(scopes.runs_of(request.user)), "-id", source=filters.with_related())
     items = [fields_of(shown) for shown in shown_to(request.user, page.items)]
     notes = [] if scopes.only_submits(request.user) else narrowed.notes()  # they would tell which names exist
     return {"items": items, "next": page.next, "notes": notes}

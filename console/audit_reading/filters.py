@@ -76,7 +76,7 @@ class EntryFilters(Narrowing):
     def unknown(self) -> list[Problem]:
         problems = self._actors.problems("actor") if self.actor else []
         of_target = Entry.objects.filter(self._of_target)
-        if self.target and not (of_target.exclude(action=SEAL).exists() or self.entries().exists()):
+        if self.target and not (of_target.exclude(action=SEAL).exists() or self.entries().filter(action=SEAL).exists()):
             problems.append(Problem("target", f"Nothing in the trail has {quoted(self.target)} in its name or code."))
         return problems
 

@@ -42,12 +42,18 @@ def first_of(rows: "QuerySet[Any, T] | list[T]", most: int = 50) -> TruncatedLis
     return TruncatedList(list(rows[:most]), len(rows) if isinstance(rows, list) else rows.count())
 
 
-def page_of(rows: QuerySet[M], *order: str, cursor: str | None = None, limit: int = 50) -> Page[M]:
-    """One page in the given order, whose fields hold text or numbers and together are unique."""
+def page_of(
+    rows: QuerySet[M], *order: str, cursor: str | None = None, limit: int = 50, source: QuerySet[M] | None = None
+) -> Page[M]:
+    """One page in the given order, whose fields hold text or numbers and together are unique.
+
+    With a `source`, `rows` give only the page's ids, so that the database joins and sorts no more than those.
+    """
     name = f"{rows.model._meta.label}{order}"
     if cursor:
         rows = resumed(rows, _beyond(order, place_in(name, cursor)))
-    items = list(rows.order_by(*order)[: limit + 1])
+    rows = rows.order_by(*order)[: limit + 1]
+    items = list(rows if source is None else source.filter(pk__in=rows.values("pk")).order_by(*order))
     return cut(name, items, limit, lambda last: [getattr(last, field.lstrip("-")) for field in order])
 
 

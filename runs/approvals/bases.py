@@ -3,13 +3,16 @@
 What runs assign, and what they add to the memory, is in none of them.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
+
+from django.db.models import Max, QuerySet
 
 from console.audit.trail import Recorded
 from console.connections.models import Connection
 from console.connections.settings_merge import stored_secrets
 from console.db.optimistic_locking import digest
+from console.db.slices import sliced
 from console.flows.tables.uses import connection_codes, table_codes
 from console.integrations import runtime_overrides
 from console.integrations.models import Deployment, Integration, ParameterChange
@@ -18,7 +21,10 @@ from console.tables.models import Table
 from runs.failed_records.models import FailedRecord
 from runs.models import Run
 from runs.runtimes.models import Hold
-from schedules.models import Calendar, Schedule
+from schedules.models import Calendar, Revision, Schedule
+
+READ_AT_ONCE = 5000
+PLACE = "integration__code", "runtime__code"
 
 
 class Base(NamedTuple):
@@ -31,19 +37,30 @@ class Base(NamedTuple):
         where = "" if self.runtime == DEFAULT_RUNTIME else f" on {self.runtime}"
         return f"{KINDS[self.kind].words} {self.code}{where}"
 
-    def version(self) -> str:
-        return digest(KINDS[self.kind].read(self))
-
 
 Pinned = tuple[str, str, str, str]  # a base, and its version
+Reader = Callable[[Sequence[Base]], list[Any]]  # what each of some bases of one kind now is
 
 
 def pinned(bases: Iterable[Base]) -> list[Pinned]:
-    return [(*base, base.version()) for base in dict.fromkeys(bases)]
+    return [(*base, version) for base, version in versions(bases).items()]
 
 
-def first_changed(stored: Iterable[Pinned]) -> Base | None:
-    return next((base for *key, version in stored if (base := Base(*key)).version() != version), None)
+def versions(bases: Iterable[Base]) -> dict[Base, str]:
+    """As they are now, in the order given."""
+    found = dict.fromkeys(bases, "")
+    for kind in {base.kind for base in found}:
+        for some in sliced([base for base in found if base.kind == kind], READ_AT_ONCE):
+            found.update(zip(some, map(digest, KINDS[kind].read(some)), strict=True))
+    return found
+
+
+def unpinned(stored: Iterable[Pinned]) -> list[Base]:
+    return [Base(*key) for *key, _ in stored]
+
+
+def first_changed(stored: Iterable[Pinned], now: Mapping[Base, str]) -> Base | None:
+    return next((base for *key, version in stored if now[base := Base(*key)] != version), None)
 
 
 def of(recorded: Recorded) -> Iterator[Base]:
@@ -97,30 +114,46 @@ OF_ACTION = {
 }
 
 
-def _at(*fields: str) -> Callable[[Base], Any]:
-    def read(base: Base) -> Any:
-        rows = Deployment.objects.filter(integration__code=base.code, runtime__code=base.runtime)
-        return rows.values_list(*fields).first() or [None] * len(fields)
+def _at(field: str) -> Reader:
+    def read(bases: Sequence[Base]) -> list[Any]:
+        found = {(code, on): value for code, on, value in _deployments(bases).values_list(*PLACE, field)}
+        return [[found.get(base[1:])] for base in bases]
 
     return read
 
 
-def _row(model: Any, *fields: str, key: str = "code") -> Callable[[Base], Any]:
-    return lambda base: model.objects.filter(**{key: base.code}).values_list(*fields).first()
+def _deployments(bases: Sequence[Base]) -> QuerySet[Deployment]:
+    codes, runtimes = {base.code for base in bases}, {base.runtime for base in bases}
+    return Deployment.objects.filter(integration__code__in=codes, runtime__code__in=runtimes)
 
 
-def _schedule(base: Base) -> Any:
-    """Its definition alone, so that a pause leaves an edit as it is."""
-    rows = Schedule.objects.filter(deployment__integration__code=base.code, deployment__runtime__code=base.runtime)
-    schedule = rows.select_related("revision").first()
-    return schedule and [schedule.revision.document, schedule.revision.time_zone]
+def _row(model: Any, *fields: str, key: str = "code") -> Reader:
+    def read(bases: Sequence[Base]) -> list[Any]:
+        rows = model.objects.filter(**{f"{key}__in": [base.code for base in bases]}).values_list(key, *fields)
+        found = {str(row[0]): row[1:] for row in rows}
+        return [found.get(base.code) for base in bases]
+
+    return read
 
 
-def _parameters(base: Base) -> Any:
-    rows = ParameterChange.objects.filter(
-        deployment__integration__code=base.code, deployment__runtime__code=base.runtime
-    )
-    return rows.exclude(by="").order_by("id").values_list("id").last()
+def _schedules(bases: Sequence[Base]) -> list[Any]:
+    """Their definitions alone, so that a pause leaves an edit as it is."""
+    revision = "schedule__revision__definition", "schedule__revision__time_zone"
+    rows = _deployments(bases).exclude(schedule=None).values_list(*PLACE, *revision)
+    found = {(code, on): [Revision(definition=definition).document, zone] for code, on, definition, zone in rows}
+    return [found.get(base[1:]) for base in bases]
+
+
+def _parameters(bases: Sequence[Base]) -> list[Any]:
+    changes = ParameterChange.objects.filter(deployment__in=_deployments(bases)).exclude(by="")
+    rows = changes.values_list(*(f"deployment__{name}" for name in PLACE)).annotate(Max("id"))
+    found = {(code, on): [newest] for code, on, newest in rows}
+    return [found.get(base[1:]) for base in bases]
+
+
+def _each(read: Callable[[Base], Any]) -> Reader:
+    """For a kind of which there are few."""
+    return lambda bases: list(map(read, bases))
 
 
 def _connection(base: Base) -> Any:
@@ -147,21 +180,21 @@ def _pause(base: Base) -> Any:
 
 class Kind(NamedTuple):
     words: str
-    read: Callable[[Base], Any]
+    read: Reader
 
 
 KINDS = {
     "version": Kind("The active version of", _at("version")),
     "draft": Kind("The draft of", _row(Integration, "id", "edition")),
-    "schedule": Kind("The schedule of", _schedule),
+    "schedule": Kind("The schedule of", _schedules),
     "state": Kind("The state of the schedule of", _at("schedule__revision")),
     "run_as": Kind("The run-as user of", _at("schedule__revision__run_as_name")),
     "parameters": Kind("A parameter of", _parameters),
     "calendar": Kind("The calendar", _row(Calendar, "revision")),
-    "table": Kind("The table", _table),
-    "connection": Kind("The connection", _connection),
-    "grants": Kind("Who may use the connection", _grants),
+    "table": Kind("The table", _each(_table)),
+    "connection": Kind("The connection", _each(_connection)),
+    "grants": Kind("Who may use the connection", _each(_grants)),
     "record": Kind("Failed record", _row(FailedRecord, "record", "state", key="pk")),
     "runtime": Kind("The runtime", _row(Runtime, "time_zone", "own_settings_only", "needs_approval")),
-    "pause": Kind("Pause all on the runtime", _pause),
+    "pause": Kind("Pause all on the runtime", _each(_pause)),
 }

@@ -16,7 +16,7 @@ from console.common import exactjson
 from console.common.errors import Forbidden, Problem, existing
 from console.common.validation import Id
 from console.connections import grants
-from console.integrations.models import Version
+from console.integrations.models import Deployment, Version
 from console.integrations.programs import step_names
 from runs.failed_records.models import UNSETTLED, FailedRecord
 from runs.models import Run
@@ -42,7 +42,9 @@ class ItemFilters(Narrowing):
         if self.state:
             items = items.filter(state__in=UNSETTLED if self.state == "unsettled" else [self.state])
         if self._integrations:
-            items = items.filter(deployment__integration__code__in=self._integrations.codes)
+            items = items.filter(
+                deployment__in=Deployment.objects.filter(integration__code__in=self._integrations.codes)
+            )
         if self.run:
             run = Run.objects.filter(pk=self.run).first()
             items = items & of_run(run) if run else items.filter(run=self.run)
@@ -67,13 +69,13 @@ def of_run(run: Run) -> QuerySet[FailedRecord]:
     return FailedRecord.objects.filter(Q(run=run.pk) | Q(retry=run.pk) | later, deployment=run.deployment_id or 0)
 
 
-def with_related(items: QuerySet[FailedRecord]) -> QuerySet[FailedRecord]:
-    related = items.select_related("deployment__integration", "deployment__runtime")
+def with_related() -> QuerySet[FailedRecord]:
+    related = FailedRecord.objects.select_related("deployment__integration", "deployment__runtime")
     return related.defer("deployment__integration__draft")
 
 
 def numbered(id: int) -> FailedRecord:
-    return existing(with_related(FailedRecord.objects.filter(pk=id)).first(), f"There is no failed record {id}.")
+    return existing(with_related().filter(pk=id).first(), f"There is no failed record {id}.")
 
 
 class VisibleItem(NamedTuple):
@@ -149,6 +151,6 @@ def by_cause(items: QuerySet[FailedRecord]) -> list[CauseGroup]:
     """Commonest first."""
     groups = items.values("deployment", "group").annotate(records=Count("pk"), latest=Max("pk"))
     counts = dict(groups.order_by("-records", "-latest").values_list("latest", "records")[:MAX_GROUPS])
-    latest = with_related(FailedRecord.objects.all()).in_bulk(counts)
+    latest = with_related().in_bulk(counts)
     named = _with_step_names([latest[pk] for pk in counts if pk in latest])
     return [CauseGroup(VisibleItem(item, False, names), counts[item.pk]) for item, names in named]

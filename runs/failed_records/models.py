@@ -91,6 +91,7 @@ class FailedRecord(models.Model):
         ]
         indexes = [
             models.Index(fields=["state", "deployment", "id"], name="failed_records_by_state"),
+            models.Index(fields=["state", "deployment", "group", "id"], name="failed_records_by_cause"),
             models.Index(fields=["deployment", "key"], name="failed_records_by_key"),
         ]
 

@@ -45,7 +45,7 @@ def download(filters: ItemFilters, *, by: User) -> Iterator[bytes]:
 def _written(items: QuerySet[FailedRecord], user: User) -> Iterator[bytes]:
     with closing(Records(_OWN)) as rows:
         for ids in portions(pk for (pk,) in in_order(items, ["id"])):
-            some = listing.with_related(FailedRecord.objects.filter(pk__in=ids).order_by("pk"))
+            some = listing.with_related().filter(pk__in=ids).order_by("pk")
             rows.add(Objects(list(map(_row, listing.shown_to(user, list(some))))))
         yield from FORMAT.write(_Batches(rows), rows.fields, FORMAT.write_options.of({"sheet": "Failed records"}))
 

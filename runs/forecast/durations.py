@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from django.db.models import OuterRef, Subquery
 
+from console.db import columns
 from console.db.id_lists import id_list
 from console.integrations.models import Deployment
 from runs.forecast.subjects import Subject
@@ -48,8 +49,8 @@ def _read(ids: Sequence[int]) -> dict[int, Usual]:
     rows = own.values_list(*(Subquery(newest[n : n + 1]) for n in range(RECENT)))
     runs = Run.objects.filter(pk__in=id_list(pk for row in rows for pk in row if pk))
     durations, waits = defaultdict(list), defaultdict(list)
-    columns = "deployment", "trigger", "due_at", "waited_until", "started_at", "finished_at"
-    for pk, trigger, due_at, waited_until, started_at, finished_at in runs.values_list(*columns):
+    fields = "deployment", "trigger", "due_at", "waited_until", "started_at", "finished_at"
+    for pk, trigger, due_at, waited_until, started_at, finished_at in zip(*columns.read(runs, fields), strict=True):
         durations[pk].append(finished_at - (started_at or finished_at))
         if trigger == Trigger.SCHEDULE:
             waits[pk].append((waited_until or due_at) - due_at)

@@ -41,6 +41,9 @@ def repeated(bits: int, stride: int, width: int) -> int:
 def rising(bits: int) -> Iterator[int]:
     if not bits:
         return
+    if bits == 1 << (top := bits.bit_length() - 1):  # once a day, which is the commonest
+        yield top
+        return
     # Most callers want only the first, which is found without spelling out the rest.
     rest = bits & bits - 1
     yield (bits ^ rest).bit_length() - 1

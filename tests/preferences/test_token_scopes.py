@@ -154,3 +154,16 @@ def test_pages_and_the_command_narrow_tokens_and_say_who_issued_them(api, feeds,
     ]
     assert api.get("/users/robot/reach")["tokens"][::-1] == listed
     assert faults() == []
+
+
+def test_among_very_many_integrations_the_codes_are_typed(api, pages, monkeypatch):
+    monkeypatch.setattr("console.pages.users.forms.MAX_TICK_BOXES", 1)
+    for code in ("ONE", "TWO"):
+        Feed(api, code=code)
+    asked = {"name": "x", "scope": "submit"}
+    refused = pages.post("/preferences/tokens/new/", asked | {"integrations": "ONE, NONE"}, headers=HTMX).text
+    assert ("no integration with the code “NONE”" in refused, 'value="ONE, NONE"' in refused) == (True, True)
+    pages.post("/preferences/tokens/new/", asked | {"integrations": " one,TWO "}, headers=HTMX)
+    assert [sorted(each["integrations"]) for each in api.get("/tokens")["items"] if each["name"] == "x"] == [
+        ["ONE", "TWO"]
+    ]

@@ -91,7 +91,7 @@ def _filters(days):
         "runtime=branch",
         "group=1",
         "run=1",
-        "q=number+77",
+        "q=number+21",
         "q=nothing",
     ]
     ahead = [*searches, f"day={day(1)}", f"day={day(45)}"]
@@ -108,8 +108,8 @@ def _filters(days):
         "failed-records/causes": items,
         "approvals": ["state=approved"],
         "changes": ["state=pending", "state=rejected"],
-        "tables/products": ["q=number+77", "q=nothing"],
-        "tables/products/changes": ["q=number+77", "q=nothing"],
+        "tables/products": ["q=number+21", "q=nothing"],
+        "tables/products/changes": ["q=number+21", "q=nothing"],
         "manual": ["q=failed+records", "q=nothing"],
         "alerts": ["integration=FEED_1", "condition=late", "state=not_sent", "rule=1"],
         "audit": [*periods, "actor=user1", "actor=nobody", "action=user", "action=run.submit", "target=nothing"],

@@ -49,10 +49,11 @@ def _results(request: Request, form: FiltersForm) -> dict[str, Any]:
     if form.errors:
         return {"form": form}
     items = filters.items(request.user)
-    page = page_of(listing.with_related(items), "-id", cursor=request.GET.get("cursor"))
+    page = page_of(items, "-id", cursor=request.GET.get("cursor"), source=listing.with_related())
     retries = {item.retry_id for item in page.items if item.retry_id}
     live = set(Run.objects.filter(pk__in=retries, status__in=LIVE).values_list("pk", flat=True))
-    counts = dict(items.values_list("state").annotate(Count("pk")))
+    by_state = items.values_list("state").annotate(Count("pk"), Max("pk"))
+    counts = {state: count for state, count, _ in by_state}
     items_shown = listing.shown_to(request.user, page.items)
     lacks = tables.lacked_by_items(items_shown, request.user)
     query = QueryDict(mutable=True)
@@ -71,12 +72,12 @@ def _results(request: Request, form: FiltersForm) -> dict[str, Any]:
             )
             for shown in items_shown
         ],
-        "causes": first_of(listing.by_cause(items), 10),
+        "causes": first_of(listing.by_cause(items) if counts else [], 10),
         "total": sum(counts.values()),
         "unknown": ItemState.UNKNOWN in counts,
         "all_are_unknown": list(counts) == [ItemState.UNKNOWN],
         "open": ItemState.OPEN in counts,
-        "newest": items.aggregate(newest=Max("pk"))["newest"],
+        "newest": max((newest for *_, newest in by_state), default=None),
     }
 
 

@@ -34,7 +34,7 @@ MAX_RECORDS_SHOWN = 200
 @requires(Ability.VIEW)
 def track(request: Request) -> HttpResponse:
     form = FiltersForm(request.GET)
-    page = page_of(form.filters().runs(), "-id", cursor=request.GET.get("cursor"))
+    page = page_of(form.filters().runs(), "-id", cursor=request.GET.get("cursor"), source=filters.with_related())
     context = {
         "form": form,
         "suggested": suggested(),

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable
 from typing import Any, cast
 
@@ -10,6 +11,7 @@ from console.integrations.models import Integration
 from console.pages.shared.forms import Form, ZoneField, described
 from runs.operations.users.handover import Work
 
+MAX_TICK_BOXES = 500  # nobody finds an integration among more
 SUCCESSOR_HELP = "Only those who may use every connection involved are offered."
 NOBODY = "(nobody)"  # no user name starts with a bracket
 SCOPES = {
@@ -66,6 +68,11 @@ class NewUserForm(InvitationForm):
     password = _new_password("Password", help_text="At least 8 characters. They can change it in Preferences.")
 
 
+class CodesField(forms.CharField):
+    def clean(self, value: Any) -> list[str]:
+        return re.findall(r"[^\s,;]+", super().clean(value))
+
+
 class TokenForm(Form):
     name = forms.CharField(label="What is it for?", max_length=200)
     days = forms.TypedChoiceField(
@@ -87,9 +94,11 @@ class TokenForm(Form):
 
     def __init__(self, by: User, *args: Any) -> None:
         super().__init__(*args)
-        offered = (
-            Integration.objects.order_by(Lower("name")).values_list("code", "name") if by.may(Ability.VIEW) else []
-        )
+        named = Integration.objects.order_by(Lower("name")).values_list("code", "name")
+        offered = named[: MAX_TICK_BOXES + 1] if by.may(Ability.VIEW) else []
+        if len(offered) > MAX_TICK_BOXES:
+            self.fields["integrations"] = CodesField(required=False, help_text="Their codes, with commas between.")
+            return
         field = cast(forms.MultipleChoiceField, self.fields["integrations"])
         field.choices = [described(code, name, code) for code, name in offered]
         field.help_text = "" if offered else "There is none to choose."

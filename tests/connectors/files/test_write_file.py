@@ -1,3 +1,4 @@
+import csv
 import io
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -11,6 +12,7 @@ from console.common.errors import Invalid
 from console.flows.formats.csv import write_rows
 from console.flows.formats.registry import FORMATS
 from console.flows.records.batches import Objects, Table
+from console.flows.records.values import as_text
 from tests.connectors.files.conftest import files_in, only_in_a_folder
 from tests.support.flows import run
 
@@ -163,3 +165,22 @@ def test_text_comes_back_as_it_was_written(name, rows):
     )
     batches = FORMATS[name].read(io.BytesIO(written), FORMATS[name].read_options())
     assert [record for batch in batches for record in batch.records()] == records
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        ["plain", "", None, "null"],
+        ['a "b"', "a,b", "a\nb", "a\rb", " a "],
+        [1, None, -(10**30)],
+        [datetime(2027, 1, 4, 9, tzinfo=UTC), None, datetime(27, 1, 4, 9, 0, 0, 500, tzinfo=UTC)],
+        [datetime(2027, 1, 4, 9, tzinfo=UTC), datetime.fromisoformat("2027-01-04T09:00+01:00")],
+        [datetime.fromisoformat("2027-01-04T09:00"), None],
+        [True, 1, Decimal("1.50"), {"a": [1]}],
+    ],
+)
+@pytest.mark.parametrize("width", [1, 2])
+def test_csv_is_what_pythons_writer_gives(column, width):
+    rows = [[value] * width for value in column]
+    csv.writer(expected := io.StringIO()).writerows([list(map(as_text, row)) for row in rows])
+    assert b"".join(write_rows(rows)).decode() == expected.getvalue()
