@@ -77,7 +77,7 @@ def _changing(site: Site, size: int) -> Jobs:
         assert reply.json()["done"] == chosen, reply.text
 
     def on_the_page(action: str, chosen: str) -> None:
-        reply = site.post(f"/schedules/{action}/?{chosen}", data={"keep_run_as": "on"})
+        reply = site.post(f"/schedules/{action}/?{chosen}", data={"keep_run_as": "on", "reason": "Year end"})
         assert "HX-Refresh" in reply.headers, reply.text
 
     def save_calendar() -> None:
