@@ -45,8 +45,9 @@ def address_of(call: Call, base: str) -> str:
     if fault := path_fault(call.path):
         raise RecordError(fault)
     path, _, query = call.path.replace("#", "%23").partition("?")
-    pairs = [pair for pair in query.split("&") if pair and unquote(pair.partition("=")[0]) not in call.query]
-    query = "&".join(filter(None, [*pairs, urlencode(call.query, doseq=True, quote_via=quote)]))
+    if query or call.query:
+        pairs = [pair for pair in query.split("&") if pair and unquote(pair.partition("=")[0]) not in call.query]
+        query = "&".join(filter(None, [*pairs, urlencode(call.query, doseq=True, quote_via=quote)]))
     return (f"{base.rstrip('/')}/{path.lstrip('/')}" if path else base) + (f"?{query}" if query else "")
 
 

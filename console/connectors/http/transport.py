@@ -6,7 +6,7 @@ import re
 import socket
 import ssl
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from email.message import Message
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ from console.flows.web import Call
 # Servers drop idle sockets, some after 2 s, and a POST that crosses with the drop has an unknown outcome.
 IDLE_SECONDS = 1.5
 MAX_DOWNLOAD = 2_000_000_000  # it goes to disk, so the connection's limit, which is for memory, does not apply
+SMALL_WRITE = 16_384  # up to this, a request's head and body leave together, and wake the server once
 
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]{0,100}encoding\s*=\s*["'](?!(?i:utf-16))([\w-]+)""")
 
@@ -49,8 +50,8 @@ class HttpTransport(httpcore2.NetworkBackend):
         self.largest = largest
         self.socket = DeadlineSocket()
         self.written = False  # whether any of the last request has left
-        context = tls_context("http", tls) if addresses.origin(url)[0] == "https" else None
-        self._pool = httpcore2.ConnectionPool(context, keepalive_expiry=IDLE_SECONDS, network_backend=self)
+        self._context = tls_context("http", tls) if addresses.origin(url)[0] == "https" else None
+        self._connection: httpcore2.HTTPConnection | None = None
 
     def exchange(self, call: Call, url: str, headers: Mapping[str, str], control: Control) -> RawResponse:
         """Raises OSError when the connection fails or what comes back is not HTTP."""
@@ -76,12 +77,11 @@ class HttpTransport(httpcore2.NetworkBackend):
             lines.append((b"Content-Length", b"%d" % call.uploads.size_of(call.body)))
             content = call.uploads.chunks_of(call.body)
         elif call.body or call.method in ("POST", "PUT", "PATCH"):
+            lines.append((b"Content-Length", b"%d" % len(call.body)))
             content = call.body
+        request = httpcore2.Request(call.method, where, headers=lines, content=content)
         try:
-            with (
-                self.socket.within(call.timeout, control),
-                self._pool.stream(call.method, where, headers=lines, content=content) as raw,
-            ):
+            with self.socket.within(call.timeout, control), closing(self._send(request)) as raw:
                 yield raw
         except (httpcore2.ProtocolError, httpx2.DecodingError):
             raise ConnectionError(0, "the reply was missing, cut short or garbled") from None
@@ -90,7 +90,18 @@ class HttpTransport(httpcore2.NetworkBackend):
         return _Stream(self, self.socket.dial(host, port))
 
     def close(self) -> None:
-        self._pool.close()
+        if self._connection:
+            self._connection.close()
+
+    def _send(self, request: httpcore2.Request) -> httpcore2.Response:
+        """The connection is kept for the next request. The library's pool would add a tenth to a quick call."""
+        kept, origin = self._connection, request.url.origin
+        if kept and kept.is_available() and not kept.has_expired() and kept.can_handle_request(origin):
+            with suppress(httpcore2.ConnectionNotAvailable):  # the server has closed it, and nothing has left
+                return kept.handle_request(request)
+        self.close()
+        self._connection = httpcore2.HTTPConnection(origin, self._context, IDLE_SECONDS, network_backend=self)
+        return self._connection.handle_request(request)
 
 
 def _chunks(raw: httpcore2.Response, headers: httpx2.Headers, largest: int) -> Iterator[bytes]:
@@ -135,20 +146,29 @@ def _encoding(content_type: bytes, default: str) -> str:
 class _Stream(httpcore2.NetworkStream):
     def __init__(self, transport: HttpTransport, link: socket.socket) -> None:
         self.transport, self.link = transport, link
+        self._unsent = b""
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        if self._unsent:
+            with suppress(httpcore2.WriteError):
+                self._flush()
         self.link.settimeout(self.transport.socket.remaining())
         return self.link.recv(max_bytes)
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        rest = memoryview(buffer)
+        self._unsent += buffer
+        if len(self._unsent) > SMALL_WRITE:
+            self._flush()
+
+    def _flush(self) -> None:
+        rest, self._unsent = memoryview(self._unsent), b""
         while rest:
             self.link.settimeout(self.transport.socket.remaining())
             self.transport.written = True
             try:
                 rest = rest[self.link.send(rest) :]
             except (ConnectionError, ssl.SSLEOFError):
-                raise httpcore2.WriteError from None  # the library then reads the reply, which may say why
+                raise httpcore2.WriteError from None  # the reply is then read, and may say why
 
     def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import Executor, Future
 from typing import Any, NamedTuple, Protocol
 
-from msgspec import Struct, field
+from msgspec import Struct, field, msgpack
 
 from console.flows.failed_records.items import Rejection
 from console.flows.records.values import Record
@@ -69,6 +69,14 @@ class Changes(Struct):
 
     def __bool__(self) -> bool:
         return bool(self.intents or self.outcomes or self.dropped or self.dropped_turns or self.voided or self.spared)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """They go from a child to its worker, and pickle would call Python for each part of each intent."""
+        return _unpacked, (msgpack.encode(self),)
+
+
+def _unpacked(data: bytes) -> Changes:
+    return msgpack.decode(data, type=Changes)
 
 
 class Deliveries(Protocol):

@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import compress
+from itertools import compress, groupby
 from typing import NoReturn, Self
 from uuid import uuid4
 
@@ -29,7 +29,7 @@ from console.flows.deliveries.identities import KEY, NO_KEY, Identified, Identif
 from console.flows.deliveries.index import Earlier
 from console.flows.deliveries.remainder import can_be_divided, narrow
 from console.flows.errors import Fate, StepError, TurnEnded, UnknownOutcome
-from console.flows.records.batches import Batch
+from console.flows.records.batches import Batch, joined
 from console.flows.records.digests import digest
 from console.flows.records.first_read import FirstRead
 from console.flows.records.store import Records
@@ -116,19 +116,25 @@ class DeliveryLog:
 
         They are `resumable` if the target knows each by its intent's id, so that it can safely be sent again.
         """
-        intents = [self._intent_for(batch, Fate.NOT_ARRIVED if resumable else Fate.UNKNOWN) for batch in calls]
+        fate = Fate.NOT_ARRIVED if resumable else Fate.UNKNOWN
+        groups = ([call] for call in calls) if self._context.row else (list(some) for _, some in groupby(calls, _kind))
+        intents = [intent for group in groups for intent in self._intents_for(group, fate)]
         self._outbox.changes.intents += intents
         return intents
 
-    def _intent_for(self, batch: Batch, fate: Fate) -> Intent:
-        identities = self.identities(batch)
-        intent = Intent(next(self._ids), self._step.id, self._step.target, packed(identities))
-        intent.is_resumable = fate == Fate.NOT_ARRIVED
-        intent.about = self._note_version(intent.id, identities, batch)
-        intent.rejections = self._context.rejections(batch, CUT_OFF, fate)
-        for position, rejection in enumerate(intent.rejections):
-            rejection.delivery = intent.delivery(position)
-        return intent
+    def _intents_for(self, calls: Sequence[Batch], fate: Fate) -> Iterator[Intent]:
+        """Their records are described together, which takes a fraction of the time."""
+        records, start = joined(calls), 0
+        identities, rejections = self.identities(records), self._context.rejections(records, CUT_OFF, fate)
+        for call in calls:
+            own = slice(start, start + len(call))
+            start = own.stop
+            intent = Intent(next(self._ids), self._step.id, self._step.target, packed(identities[own]))
+            intent.is_resumable, intent.rejections = fate == Fate.NOT_ARRIVED, rejections[own]
+            intent.about = self._note_version(intent.id, identities[own], call)
+            for position, rejection in enumerate(intent.rejections):
+                rejection.delivery = intent.delivery(position)
+            yield intent
 
     def resume(self, earlier: Earlier) -> Intent:
         """For sending an unknown again, under its idempotency key."""
@@ -370,6 +376,12 @@ class DeliveryLog:
             return self._identifier.of(context, context.row)
         key = digest([turn.digest() for turn in context.turns] or context.run.original_id)
         return Identified([identity(key, basis_of(context))])
+
+
+def _kind(call: Batch) -> object:
+    """Outside a loop, batches of one kind give their records the same identities whether joined or apart."""
+    numbers, memory_keys = call.origins.numbers, call.origins.memory_keys
+    return call if any(memory_keys) and not all(memory_keys) else (bool(numbers), any(memory_keys))
 
 
 def _ascending_uuids() -> Iterator[str]:

@@ -21,6 +21,7 @@ class FirstRead:
         self._ahead: Iterator[tuple[int, Callable[[], list[str]]]] | None = None
         self._reached = 0
         self._latest: tuple[int, list[str]] = 0, []  # how many records come before a batch, and its digests
+        self._asked: tuple[Sequence[int], list[str]] = (), []
         self._all = bytearray()
         self._added: list[str] = []
 
@@ -42,6 +43,12 @@ class FirstRead:
         return digest([self._turn(), own]) if self._turn else own
 
     def digests_of(self, numbers: Sequence[int]) -> list[str]:
+        """The last answer is kept, since going back for it would mean holding the digests of all."""
+        if numbers is not self._asked[0]:
+            self._asked = numbers, self._digests_of(numbers)
+        return self._asked[1]
+
+    def _digests_of(self, numbers: Sequence[int]) -> list[str]:
         """Those of a batch that still has all its records, in order, are taken as they are."""
         if len(numbers) > 1 and not (self._turn or self._all) and numbers[0] <= self._records.count:
             self._own(numbers[0] - 1)
