@@ -9,6 +9,16 @@ from django.db.models.functions import Lower
 DEFAULT_RUNTIME = "default"
 
 
+def on_runtime(subject: str, runtime: str | None, label: str = "") -> str:
+    """As in “Payroll on Test”, by the runtime's label or else its code. The default runtime goes without saying."""
+    return subject if runtime in (None, DEFAULT_RUNTIME) else f"{subject} on {label or runtime}"
+
+
+def runtime_query(runtime: str | None) -> dict[str, str]:
+    """What an address needs in order to be about the runtime with this code."""
+    return {"runtime": runtime} if runtime and runtime != DEFAULT_RUNTIME else {}
+
+
 class Runtime(models.Model):
     """A named group of workers, which is a Celery queue."""
 
@@ -31,8 +41,7 @@ class Runtime(models.Model):
 
     @property
     def query(self) -> dict[str, str]:
-        """What an address needs in order to be about this runtime."""
-        return {} if self.is_default else {"runtime": self.code}
+        return runtime_query(self.code)
 
     @property
     def zone(self) -> ZoneInfo:

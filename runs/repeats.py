@@ -50,14 +50,20 @@ def made_good_by(runs: Iterable[RunLike]) -> dict[int, int]:
     }
 
 
+def successes_in_sequence() -> QuerySet[Run]:
+    """Those that moved their deployment's state, oldest first. `__in` lets SQLite look the flag up in the index."""
+    return Run.objects.filter(status=Status.SUCCEEDED, in_sequence__in=[True], moves_state=True).order_by("id")
+
+
 def later_success(runs: Sequence[Run]) -> Run | None:
     """A run in sequence that succeeded after one of these did not. It may have taken the same records."""
     since: dict[int, int] = {}
     for run in sorted(runs, key=lambda run: run.pk):
         if run.deployment_id and run.moves_state and run.status != Status.SUCCEEDED:
             since.setdefault(run.deployment_id, run.pk)
-    successes = Run.objects.filter(status=Status.SUCCEEDED, in_sequence__in=[True], moves_state=True).order_by("id")
-    later = (successes.filter(deployment=deployment, pk__gt=pk).first() for deployment, pk in since.items())
+    later = (
+        successes_in_sequence().filter(deployment=deployment, pk__gt=pk).first() for deployment, pk in since.items()
+    )
     return next(filter(None, later), None)
 
 

@@ -109,3 +109,12 @@ Code = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_storable)]
 Remark = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_storable)]
 Id = Annotated[int, Field(ge=1, le=2**63 - 1)]  # of a row
+
+
+class _Coded(Document):
+    code: Code
+
+
+def parse_code(code: object) -> str:
+    """For one that comes in an address or a file's name. A refusal blames the field `code`."""
+    return parse(_Coded, {"code": code}).code

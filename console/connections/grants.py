@@ -71,6 +71,14 @@ def denied(user: User, codes: Iterable[str], loaded: Mapping[str, Resource]) -> 
     return sorted(code for code in codes if code not in loaded or not loaded[code].is_granted(user))
 
 
+def with_values(user: User, used: Mapping[int, Collection[str]]) -> set[int]:
+    """Given the codes that each of some runs or versions uses, those whose record values the user may see."""
+    if not user.may(Ability.SEE_VALUES):
+        return set()
+    loaded = load({code for codes in used.values() for code in codes})
+    return {pk for pk, codes in used.items() if not denied(user, codes, loaded)}
+
+
 def name_of(code: str, loaded: Mapping[str, Resource]) -> str:
     return (loaded[code].name if code in loaded else "") or code.removeprefix(PREFIX)
 

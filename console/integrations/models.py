@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from console.common.times import EPOCH
 from console.fields import JSONTextField
-from console.runtimes import Runtime
+from console.runtimes import Runtime, on_runtime
 
 SAMPLE_CODE = "NEW_SUPPLIERS"
 
@@ -77,12 +77,12 @@ class Deployment(models.Model):
         constraints = [models.UniqueConstraint(fields=["integration", "runtime"], name="one_deployment_per_runtime")]
 
     def __str__(self) -> str:
-        return self.integration.code + ("" if self.runtime.is_default else f" on {self.runtime.code}")
+        return on_runtime(self.integration.code, self.runtime.code)
 
     @property
     def name(self) -> str:
         """What people call it."""
-        return self.integration.name + ("" if self.runtime.is_default else f" on {self.runtime.name}")
+        return on_runtime(self.integration.name, self.runtime.code, self.runtime.name)
 
     def url(self, name: str) -> str:
         """The address of one of this deployment's pages."""

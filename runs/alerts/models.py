@@ -11,7 +11,7 @@ from console.connections.models import Connection
 from console.fields import JSONTextField
 from console.integrations.labels.models import Label
 from console.integrations.models import Integration
-from console.runtimes import DEFAULT_RUNTIME
+from console.runtimes import runtime_query
 
 
 class Condition(models.TextChoices):
@@ -166,8 +166,7 @@ class Alert(models.Model):
         if self.condition == Condition.EMERGENCY_ACCESS:
             return reverse("audit", query={"action": "access.emergency"})
         if self.integration_code:
-            query = {} if self.runtime_code == DEFAULT_RUNTIME else {"runtime": self.runtime_code}
-            return reverse("schedule", args=[self.integration_code], query=query)
+            return reverse("schedule", args=[self.integration_code], query=runtime_query(self.runtime_code))
         return reverse("runs", query={"status": "queued"})
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from console.common.wording import counted, duration
-from console.runtimes import DEFAULT_RUNTIME
+from console.runtimes import DEFAULT_RUNTIME, on_runtime
 from runs.alerts.models import Alert, Condition, Rule
 from runs.models import Run, Trigger
 from runs.runtimes.clock import Reading
@@ -23,7 +23,7 @@ class AlertTarget(NamedTuple):
         return cls(run.integration_code, run.integration_name, run.runtime_code, run.pk)
 
     def __str__(self) -> str:
-        return self.integration_name + ("" if self.runtime_code == DEFAULT_RUNTIME else f" on {self.runtime_code}")
+        return on_runtime(self.integration_name, self.runtime_code)
 
 
 class AlertDraft(NamedTuple):

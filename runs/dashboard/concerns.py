@@ -12,7 +12,7 @@ from django.urls import reverse
 from console.common.wording import counted
 from console.connections import pgp_keys
 from console.integrations.models import Deployment
-from console.runtimes import DEFAULT_RUNTIME
+from console.runtimes import on_runtime, runtime_query
 from runs.alerts import destinations
 from runs.alerts.models import Alert
 from runs.approvals.models import Change
@@ -63,8 +63,7 @@ class ConcernSubject(NamedTuple):
 
     def __str__(self) -> str:
         """As the audit trail names a deployment."""
-        where = "" if self.runtime in (None, DEFAULT_RUNTIME) else f" on {self.runtime}"
-        return (self.integration or self.name) + where
+        return on_runtime(self.integration or self.name, self.runtime)
 
 
 class Concern(NamedTuple):
@@ -92,9 +91,8 @@ class Concern(NamedTuple):
         return self._address(self.editor) if self.editor else None
 
     def _address(self, name: str) -> str:
-        code, runtime = self.subject.integration or self.subject.connection, self.subject.runtime
-        query = {} if runtime in (None, DEFAULT_RUNTIME) else {"runtime": runtime}
-        return reverse(name, args=[code] if code else [], query=query)
+        code = self.subject.integration or self.subject.connection
+        return reverse(name, args=[code] if code else [], query=runtime_query(self.subject.runtime))
 
 
 def find(reviews: list[Review]) -> list[Concern]:

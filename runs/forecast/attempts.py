@@ -11,6 +11,7 @@ from console.common.times import EPOCH
 from console.db.id_lists import id_list
 from console.integrations.models import Deployment
 from runs.models import Run, Status
+from runs.repeats import successes_in_sequence
 from runs.waiting.outcomes import REPLACEABLE, scheduled_runs
 
 
@@ -79,11 +80,11 @@ def sequels(causes: Mapping[int, str]) -> dict[int, Sequel]:
 
 
 def _replacements(ids: Collection[int]) -> dict[int, Attempt]:
-    successes = Run.objects.filter(status=Status.SUCCEEDED, in_sequence__in=[True], moves_state=True, rewound_at=EPOCH)
+    successes = successes_in_sequence().filter(rewound_at=EPOCH)
     later = successes.filter(
         deployment=OuterRef("deployment"), pk__gt=OuterRef("pk"), event_time__gte=OuterRef("event_time")
     )
-    first = Subquery(later.order_by("id").values("id")[:1])
+    first = Subquery(later.values("id")[:1])
     pairs = dict(Run.objects.filter(pk__in=id_list(ids)).values_list("pk", first))
     attempts = {each.id: each for each in _read(Run.objects.filter(pk__in=id_list(filter(None, pairs.values()))))}
     return {pk: attempts[success] for pk, success in pairs.items() if success in attempts}

@@ -77,6 +77,10 @@ class DueRun:
         return bool(self.holdup and self.holdup.needs_someone)
 
     @property
+    def finish_or_due(self) -> datetime:
+        return self.finish or self.due.at
+
+    @property
     def expected_finish(self) -> datetime | None:
         return None if self.success or self.is_stuck or self.unmeasured else self.finish
 

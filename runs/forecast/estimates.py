@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from operator import attrgetter
 
 from console.common.wording import first_few, quoted
 from runs.forecast.due_runs import NO_TIME, DueRun, Holdup, Standing
 from runs.forecast.durations import Usual
-from runs.models import LIVE, Cause, Status
+from runs.models import LIVE, Status
 from runs.policies.timing import GRACE
-from runs.waiting.outcomes import REPLACEABLE, SKIPPED_FOR, STATES
+from runs.waiting.outcomes import REPLACEABLE, STATES, was_skipped
 
 
 def estimate(runs: Iterable[DueRun], usual: Mapping[int, Usual], now: datetime) -> None:
@@ -53,12 +54,10 @@ def _standing(run: DueRun, deadline: datetime, now: datetime) -> Standing:
 
 def _last_needed(run: DueRun) -> DueRun | None:
     """For a run that has started: the one that it really had to wait for."""
-    waited = [each for each in run.needs if each.success and run.due.at < _finish(each) <= (run.start or run.due.at)]
-    return max(waited, key=_finish) if waited else None
-
-
-def _finish(run: DueRun) -> datetime:
-    return run.finish or run.due.at
+    waited = [
+        each for each in run.needs if each.success and run.due.at < each.finish_or_due <= (run.start or run.due.at)
+    ]
+    return max(waited, key=attrgetter("finish_or_due")) if waited else None
 
 
 def _unfinished(run: DueRun, usual: Usual, now: datetime) -> None:
@@ -95,15 +94,15 @@ def _start(run: DueRun, usual: Usual, now: datetime) -> datetime:
     if waits and run.impossible:
         run.holdup = run.impossible
         return start
-    if last := max(before, key=lambda each: (each.is_stuck, _finish(each)), default=None):
-        if last.is_stuck or (_finish(last) >= start and not last.success):
-            start = max(start, _finish(last))
+    if last := max(before, key=lambda each: (each.is_stuck, each.finish_or_due), default=None):
+        if last.is_stuck or (last.finish_or_due >= start and not last.success):
+            start = max(start, last.finish_or_due)
             _follow(run, last)
-        elif _finish(last) > run.due.at and not run.missing_files:
+        elif last.finish_or_due > run.due.at and not run.missing_files:
             run.critical = last
     if run.is_stuck:
         return start
-    delayed = max((_finish(each) + each.overdue for each in before), default=start)
+    delayed = max((each.finish_or_due + each.overdue for each in before), default=start)
     if run.missing_files or (not attempt and run.due.terms.files):
         arrival = run.due.at + (usual.wait or NO_TIME)
         run.unmeasured = run.subject if usual.wait is None else run.unmeasured
@@ -150,5 +149,4 @@ def _for_files(run: DueRun, arrival: datetime, now: datetime) -> Holdup:
 def _ending(status: str, cause: str) -> str:
     if status != Status.SKIPPED:
         return STATES[Status(status)]
-    skipped = f"was skipped {SKIPPED_FOR[Cause(cause)]}" if cause in SKIPPED_FOR else "was skipped"
-    return f"{skipped}, and no later run has succeeded" if cause in REPLACEABLE else skipped
+    return was_skipped(cause) + ", and no later run has succeeded" * (cause in REPLACEABLE)

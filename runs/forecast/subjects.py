@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from django.urls import reverse
 
-from console.runtimes import DEFAULT_RUNTIME
+from console.runtimes import runtime_query
 from runs.forecast import plans
 from runs.forecast.plans import Plan
 from schedules.models import Revision, Schedule
@@ -27,8 +27,7 @@ class Subject:
 
     @property
     def url(self) -> str:
-        query = {} if self.runtime == DEFAULT_RUNTIME else {"runtime": self.runtime}
-        return reverse("schedule", args=[self.code], query=query)
+        return reverse("schedule", args=[self.code], query=runtime_query(self.runtime))
 
 
 def ever_having(*fields: str) -> QuerySet[Schedule]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from console.accounts.models import User
-from console.accounts.roles import Ability
 from console.connections import grants
 from console.flows.step import step_name
 from runs import repeats
@@ -48,16 +47,9 @@ class VisibleRun(NamedTuple):
 
 def shown_to(user: User, runs: Sequence[Run]) -> list[VisibleRun]:
     made_good, waits = repeats.made_good_by(runs), occupancy.waits_of(runs)
-    conditions, with_values = evaluation.shown(runs), _with_values(user, runs)
+    conditions = evaluation.shown(runs)
+    with_values = grants.with_values(user, {run.pk: run.version.connections if run.version else [] for run in runs})
     return [
         VisibleRun(run, run.pk in with_values, made_good.get(run.pk), waits.get(run.pk, ""), conditions[run.pk])
         for run in runs
     ]
-
-
-def _with_values(user: User, runs: Sequence[Run]) -> set[int]:
-    if not user.may(Ability.SEE_VALUES):
-        return set()
-    used: dict[int, list[str]] = {run.pk: run.version.connections if run.version else [] for run in runs}
-    loaded = grants.load({code for codes in used.values() for code in codes})
-    return {pk for pk, codes in used.items() if not grants.denied(user, codes, loaded)}

@@ -19,7 +19,7 @@ from runs.lifecycle import retries, status, transactions
 from runs.models import HELD_BACK, Run, Status
 from runs.runtimes import clock
 from runs.runtimes.models import Hold
-from runs.waiting import conditions, evaluation, rechecks, rivals
+from runs.waiting import conditions, evaluation, file_claims, rechecks
 from runs.waiting.models import Recheck
 from schedules.models import Revision, State
 from schedules.timetables import definition_of
@@ -60,7 +60,7 @@ def go_on(runs: Sequence[Run]) -> None:
     """Lets into their sequences those whose conditions are met. Their deployments are locked."""
     if ready := _ready(runs):
         paused = {pk for (pk,) in _paused([run.pk for run in ready])}
-        status.stop_waiting(rivals.one_for_each_file([run for run in ready if run.pk not in paused]))
+        status.stop_waiting(file_claims.one_for_each_file([run for run in ready if run.pk not in paused]))
 
 
 def give_up() -> Iterator[None]:

@@ -11,7 +11,7 @@ from console.audit import trail
 from console.audit.gate import proposable
 from console.common.errors import Conflict, Invalid
 from console.common.times import ZoneName, zone_named
-from console.common.validation import Code, Document, Name, parse
+from console.common.validation import Code, Document, Name, parse_code
 from console.common.wording import counted
 from console.db.optimistic_locking import MISSING, Seen, Snapshot
 from console.integrations import deployments
@@ -38,7 +38,7 @@ class RuntimeDocument(Document):
 
 @transaction.atomic
 def add(code: str, document: RuntimeDocument, *, by: User) -> Runtime:
-    if parse(RuntimeDocument, {"code": code}).code != code:
+    if parse_code(code) != code:
         raise Invalid.at("code", "A code can't begin or end with a space.")
     runtime = Runtime(code=code, name=code, own_settings_only=True)
     _fill(runtime, document)

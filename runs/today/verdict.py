@@ -23,7 +23,7 @@ def of(day: Day) -> Verdict:
     run, clock = day.deadlines[0], Clock(day)
     name, deadline = run.subject.name, clock(run.due.deadline_at or run.due.at)
     detail = wording.explanation(run, clock)
-    others = day.standings[run.standing] - 1
+    others, last = day.standings[run.standing] - 1, max(each.finish_or_due for each in day.deadlines)
     match run.standing:
         case Standing.MISSED:
             tense = "did not" if day.end < day.now or all(each.success for each in day.deadlines) else "will not"
@@ -35,11 +35,11 @@ def of(day: Day) -> Verdict:
         case Standing.UNKNOWN:
             sentence = "There is too little history to say whether the day will close on time."
         case Standing.ON_TRACK:
-            sentence = f"The day will close on time, at about {clock(max(map(_finish, day.deadlines)))}."
-            detail = _tightest(run, f"is expected at {clock(_finish(run))}", deadline, others)
+            sentence = f"The day will close on time, at about {clock(last)}."
+            detail = _tightest(run, f"is expected at {clock(run.finish_or_due)}", deadline, others)
         case _:
-            sentence = f"The day closed on time, at {clock(max(map(_finish, day.deadlines)))}."
-            detail = _tightest(run, f"finished at {clock(_finish(run))}", deadline, others)
+            sentence = f"The day closed on time, at {clock(last)}."
+            detail = _tightest(run, f"finished at {clock(run.finish_or_due)}", deadline, others)
     return Verdict(run.standing, sentence, detail)
 
 
@@ -54,10 +54,6 @@ class Clock:
         days = abs((local.date() - self._date).days)
         day = "" if not days else f" on {local:%A}" if days < 4 else f" on {local.day} {local:%B}"
         return f"{local:%H:%M}{day}"
-
-
-def _finish(run: DueRun) -> datetime:
-    return run.finish or run.due.at
 
 
 def _tightest(run: DueRun, finishes: str, deadline: str, others: int) -> str:

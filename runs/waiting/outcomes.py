@@ -12,6 +12,7 @@ from console.common.times import EPOCH
 from console.db.compiled_query import compiled_query
 from console.db.slices import sliced
 from runs.models import LIVE, Cause, Run, Status, Trigger
+from runs.repeats import successes_in_sequence
 from runs.runtimes import clock
 from runs.waiting.conditions import MAX_NAMED
 from schedules.expected import Stretch
@@ -130,21 +131,19 @@ def _of_one(entry: _Entry, repeats: Sequence[_Entry], times: Stretch) -> Outcome
     if entry.cause in REPLACEABLE or deciding.cause in REPLACEABLE:
         if success := _success_since(entry.deployment_id, last, after_run=entry.id):
             return Outcome(met=True, runs=(success,))
-        return Outcome(False, f"{_skipped(entry.cause)}, and no later run has succeeded yet.", (deciding.id,))
+        return Outcome(False, f"It {was_skipped(entry.cause)}, and no later run has succeeded yet.", (deciding.id,))
     if deciding.status == Status.SKIPPED:
         advice = ", and needs a resubmit" * (first == last == entry.event_time)
-        return Outcome(False, f"{_skipped(deciding.cause)}{advice}.", (deciding.id,))
+        return Outcome(False, f"It {was_skipped(deciding.cause)}{advice}.", (deciding.id,))
     return Outcome(False, f"Run {deciding.id} {STATES[Status(deciding.status)]}.", (deciding.id,))
 
 
-def _skipped(cause: str) -> str:
-    return f"It was skipped {SKIPPED_FOR[Cause(cause)]}" if cause in SKIPPED_FOR else "It was skipped"
+def was_skipped(cause: str) -> str:
+    return f"was skipped {SKIPPED_FOR[Cause(cause)]}" if cause in SKIPPED_FOR else "was skipped"
 
 
 def _success_since(deployment_id: int, due_at: datetime, *, after_run: int) -> int | None:
     """The first success of the sequence that stands for that time or a later one."""
-    successes = Run.objects.filter(
-        deployment=deployment_id, status=Status.SUCCEEDED, in_sequence__in=[True], pk__gt=after_run, moves_state=True
-    )
+    successes = successes_in_sequence().filter(deployment=deployment_id, pk__gt=after_run)
     later = successes.filter(event_time__range=(due_at, timezone.now() + clock.TOLERANCE), rewound_at=EPOCH)
-    return later.order_by("id").values_list("id", flat=True).first()
+    return later.values_list("id", flat=True).first()

@@ -58,10 +58,10 @@ def claim(runtime_code: str, worker_id: int, lease: Lease, limit: int) -> list[J
         why_not = run_as.skip_reason(users.get(run.run_as_id or 0), run.run_as_name, version.connections, granted)
         if not why_not:
             definition, zone = schedules.get(deployment.pk) or ({}, runtime.zone.key)
-            limit = definition.get("time_limit_minutes", DEFAULT_LIMIT_MINUTES)
+            minutes = definition.get("time_limit_minutes", DEFAULT_LIMIT_MINUTES)
             try:
                 used = {code: connections[code] for code in version.connections if code in connections}
-                jobs.append(_job(run, deployment, sources[version.pk], used, limit, zone, lease))
+                jobs.append(_job(run, deployment, sources[version.pk], used, minutes, zone, lease))
                 continue
             except Invalid as refusal:
                 why_not = SkipReason(Cause.NOT_RUNNABLE, f"It could not be started. {refusal.detail}")

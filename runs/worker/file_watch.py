@@ -26,7 +26,7 @@ from console.runtimes import Runtime
 from runs.lifecycle import transactions, waits
 from runs.models import HELD_BACK, Run
 from runs.runtimes import clock
-from runs.waiting import conditions, files, rechecks, rivals, taken_files
+from runs.waiting import conditions, file_claims, files, rechecks, taken_files
 from runs.waiting.conditions import Condition, FileCondition
 from runs.waiting.models import Dependency
 
@@ -55,7 +55,7 @@ class _Watch:
     next_look: float = 0.0
     looking: Future[Seen] | None = None
     asked: Sequence[str] = ()
-    progress: rivals.Progress = field(default_factory=dict)  # as the look began
+    progress: file_claims.Progress = field(default_factory=dict)  # as the look began
     backoff: float = 0.0
     not_before: float = 0.0  # unless the connection's settings are no longer `failed_with`
     failed_with: object = None
@@ -146,7 +146,7 @@ class FileWatcher:
             connection = connections[place.connection]
             if now >= watch.not_before or watch.failed_with != (connection.settings, connection.secrets):
                 watch.failed_with = connection.settings, connection.secrets
-                watch.progress = rivals.progress(
+                watch.progress = file_claims.progress(
                     Dependency.objects.filter(connection_code=place.connection).values("deployment")
                 )
                 watch.looking = self.threads.submit(_look, connection, watch.asked)
@@ -179,24 +179,24 @@ class FileWatcher:
 
 
 @transactions.serialized()
-def _save(changes: Mapping[int, Mapping[str, FileCondition]], before: rivals.Progress) -> list[Run]:
+def _save(changes: Mapping[int, Mapping[str, FileCondition]], before: file_claims.Progress) -> list[Run]:
     """Returns the runs that it saved. Others are left for the next look: those that it could not lock, and those
     whose files a run that ended during this look may have taken.
     """
     locked = waits.lock(Run.objects.filter(pk__in=changes))
     moved_on = {
-        pk for pk, now in rivals.progress({run.deployment_id for run in locked}).items() if now != before.get(pk)
+        pk for pk, now in file_claims.progress({run.deployment_id for run in locked}).items() if now != before.get(pk)
     }
     runs = [
         run
         for run in locked
         if run.deployment_id not in moved_on or not any(each.met for each in changes[run.pk].values())
     ]
-    takers = rivals.takers_for(runs)
+    takers = file_claims.takers_for(runs)
     for run in runs:
         fresh: dict[object, Condition] = {each.identity: each for each in changes[run.pk].values()}
         run.conditions = conditions.as_json(fresh.get(each.identity, each) for each in conditions.stored(run))
-        rivals.give_way(run, takers)
+        file_claims.give_way(run, takers)
     bulk.update(runs, ["conditions"])
     waits.go_on(runs)
     rechecks.ask_about(runs)

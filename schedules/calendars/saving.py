@@ -7,16 +7,12 @@ from django.db import IntegrityError, transaction
 from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Conflict, Invalid, existing
-from console.common.validation import Code, Document, parse
+from console.common.validation import parse_code
 from console.db.optimistic_locking import Seen, Snapshot
 from schedules.calendars import usage
 from schedules.models import Calendar, CalendarRevision
 from schedules.recurrence.calendars.business_days import CalendarDefinition
 from schedules.recurrence.fields import WEEKDAY_CODES
-
-
-class _Address(Document):
-    code: Code
 
 
 def named(code: str) -> Calendar:
@@ -64,7 +60,7 @@ def lock(code: str) -> Calendar | None:
 
 def canonical(code: str, definition: CalendarDefinition) -> dict[str, Any]:
     """The one spelling in which a calendar is stored, so that equal calendars compare equal."""
-    code = parse(_Address, {"code": code}).code
+    code = parse_code(code)
     if definition.code not in (None, code):
         raise Invalid.at("code", f"The code in the body differs from “{code}”. A code can't be changed.")
     weekend = definition.weekend and tuple(day for day in WEEKDAY_CODES if day in definition.weekend)

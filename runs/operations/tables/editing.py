@@ -12,7 +12,7 @@ from console.audit import trail
 from console.audit.gate import proposable
 from console.common.errors import Conflict, Invalid, existing
 from console.common.losses import Accepted, Loss, Lost
-from console.common.validation import Code, Document, parse
+from console.common.validation import parse_code
 from console.common.wording import counted, first_few, no_such
 from console.db.optimistic_locking import Seen
 from console.fields import in_any_case
@@ -25,10 +25,6 @@ from console.tables.files import Sheet
 from console.tables.models import Row, Table, TableRevision
 from runs.operations.tables import usage
 from runs.operations.tables.revising import Plan, revise, taken
-
-
-class _Address(Document):
-    code: Code
 
 
 @proposable
@@ -140,7 +136,7 @@ def export(table: Table, revision: TableRevision, *, by: User) -> Iterator[bytes
 
 def _new(code: str, by: User) -> Table:
     """A grant of the new table would show the values of the runs that read an earlier one with its code."""
-    if parse(_Address, {"code": code}).code != code:
+    if parse_code(code) != code:
         raise Invalid.at("code", "A code has no spaces.")
     if other := Table.objects.filter(in_any_case("code", code)).first():
         raise taken(other.code)

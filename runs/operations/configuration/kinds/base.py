@@ -11,7 +11,7 @@ from console.accounts.roles import Ability
 from console.audit import differences
 from console.common import yamlfiles
 from console.common.errors import Conflict
-from console.common.validation import Code, Document, parse
+from console.common.validation import parse_code
 from console.runtimes import Runtime
 
 Data = dict[str, Any]
@@ -42,10 +42,6 @@ class Step(NamedTuple):
 class Difference:
     action: Literal["add", "change"]
     lines: list[str] = field(default_factory=list)
-
-
-class _Address(Document):
-    code: Code
 
 
 class Kind(ABC):
@@ -94,7 +90,7 @@ AGREE = "To agree to that, give --accept-losses (in the API, accept_losses)."
 
 
 def code_of(document: Data) -> str:
-    return parse(_Address, {"code": document["code"]}).code
+    return parse_code(document["code"])
 
 
 def filled(document: Data) -> Data:
