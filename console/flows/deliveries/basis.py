@@ -79,6 +79,8 @@ def _as_bytes(records: Records) -> Iterable[bytes]:
             yield digest(batch.records()).encode()
             continue
         packed = pack(batch)
-        yield packed.kept + digest(list(packed.columns)).encode()
+        if packed.kept:  # it still holds the records that a filter dropped
+            packed = pack(Table(dict(batch.columns)))
+        yield digest(list(packed.columns)).encode()
         for field, (decoder, data) in packed.columns.items():
             yield data if decoder else digest(batch.column(field)).encode()  # equal values may pickle differently
