@@ -13,6 +13,7 @@ SHAPE = Path(SOURCE).stem  # as in benchmarks/shapes.py
 def upsert(rows: Iterable[Sequence[object]], at_once: int = 1) -> None:
     """Each of `rows` holds the values of `at_once` rows, or of fewer if it is the last."""
     with closing(sqlite3.connect(TARGET)) as database, database:
+        database.execute("pragma cache_size = -16000")  # as Tickwell has it
         key, *others = (name for (name,) in database.execute("select name from pragma_table_info('target')"))
         changes = ", ".join(f"{name} = excluded.{name}" for name in others)
 

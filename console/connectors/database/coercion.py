@@ -8,6 +8,7 @@ from decimal import Context, Decimal, Inexact, InvalidOperation
 from functools import cache
 from itertools import repeat
 from math import isfinite
+from operator import attrgetter
 from types import NoneType
 from typing import Any
 from uuid import UUID
@@ -17,7 +18,7 @@ from console.connectors.database.reading import shortest_single
 from console.flows.errors import RecordError
 from console.flows.records.columns import on_filled, read_numbers, read_times
 from console.flows.records.numbers import EXACT, MAX_DIGITS, read_number
-from console.flows.records.values import NUMBERS, as_json, as_text, read_boolean, types_in
+from console.flows.records.values import NUMBERS, as_json, as_text, read_boolean, types_in, zones_in
 from console.flows.sql.database import Column, Kind
 
 TOO_PRECISE = "has a finer fraction of a second than the column holds"
@@ -97,13 +98,26 @@ class Coercer:
 
     def _times(self, given: Sequence[Any], column: Column) -> Sequence[Any] | None:
         try:
-            if type(given[0]) is str:
-                if not all(map(ISO_TIME.fullmatch, given)):
-                    return None
-                given = list(map(datetime.fromisoformat, given))
-            return list(map(self.to_datetime, given, repeat(column)))
+            if type(given[0]) is str and not (given := _iso_times(given)):
+                return None
+            return self.times_at_once(given, column)
         except (ValueError, CoercionError):
             return None
+
+    def times_at_once(self, times: Sequence[datetime], column: Column) -> Sequence[Any]:
+        return list(map(self.to_datetime, times, repeat(column)))
+
+    def unmoved(self, times: Sequence[datetime], column: Column) -> Sequence[datetime] | None:
+        """What `Coercer.to_datetime` makes of each, if none is too precise, or must be put in another zone."""
+        if column.scale is not None and column.scale < 6 and any(map(attrgetter("microsecond"), times)):
+            return None
+        zones = zones_in(times)
+        if column.zoned:
+            return None if None in zones else times
+        if zones == {None}:
+            return times
+        on_clock = zones <= {None, self.zone}
+        return list(map(datetime.combine, map(datetime.date, times), map(datetime.time, times))) if on_clock else None
 
     def bind(self, value: Any) -> Any:
         if isinstance(value, datetime):
@@ -264,6 +278,13 @@ def _holding(digits: int | None) -> Context:
 def _floats(numbers: Sequence[Any], column: Column) -> list[float] | None:
     bound = (_EXACT_IN_SINGLE if column.single else _EXACT_IN_FLOAT) - 1
     return list(map(float, numbers)) if -bound < min(numbers) <= max(numbers) < bound else None
+
+
+def _iso_times(texts: Sequence[str]) -> Sequence[datetime]:
+    """None of them, unless all are in ISO 8601."""
+    if (read := read_times(texts)) and type(read[0]) is datetime:
+        return read
+    return list(map(datetime.fromisoformat, texts)) if all(map(ISO_TIME.fullmatch, texts)) else ()
 
 
 def _number(value: Any) -> Decimal:

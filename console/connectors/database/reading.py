@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
 from math import copysign, inf
+from operator import attrgetter
 from types import NoneType
 from typing import Any
 
@@ -15,6 +16,7 @@ from console.flows.records.batches import Table
 Convert = Callable[[Any], Any]
 
 _AS_THEY_ARE = {str, int, bool, date, dict, NoneType}
+_END_YEARS = {1, 9999}
 _SINGLE = struct.Struct("f")
 
 
@@ -26,7 +28,7 @@ def table(
     for field, convert in zip(fields, converters, strict=True):
         if convert:
             columns[field] = [None if value is None else convert(value) for value in columns[field]]
-        if not values.types_in(columns[field]) <= _AS_THEY_ARE:
+        if not _are_plain(columns[field]):
             columns[field] = [_plain(value, zone) for value in columns[field]]
     return Table(columns)
 
@@ -44,6 +46,18 @@ def shortest_single(number: float) -> float:
     return copysign(inf, number)
 
 
+def _are_plain(column: Sequence[Any]) -> bool:
+    """Whether `_plain` would change none of them."""
+    types = values.types_in(column) - {NoneType}
+    if types == {Decimal}:
+        return all(map(Decimal.is_finite, filter(None, column)))
+    if types == {datetime}:
+        return None not in values.zones_in(column) and _END_YEARS.isdisjoint(
+            map(attrgetter("year"), filter(None, column))
+        )
+    return types <= _AS_THEY_ARE
+
+
 def _plain(value: Any, zone: tzinfo) -> Any:
     if type(value) is float:
         value = Decimal(repr(value))
@@ -56,7 +70,7 @@ def _plain(value: Any, zone: tzinfo) -> Any:
 
 def _moment(value: datetime, zone: tzinfo) -> datetime:
     moment = value if value.tzinfo else datetime.combine(value, value.time(), zone)  # quicker than `replace`
-    if moment.year in (1, 9999):
+    if moment.year in _END_YEARS:
         try:
             moment.astimezone(UTC)
         except OverflowError:

@@ -1,5 +1,6 @@
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from itertools import product
 from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from console.connectors.database.coercion import Coercer
+from console.connectors.database.postgresql.driver import PostgreSQLCoercer
 from console.connectors.database.sqlite.columns import SQLiteCoercer
 from console.flows.errors import StepError
 from console.flows.host import Halted
@@ -15,6 +17,7 @@ from console.flows.records.batches import Objects
 from console.flows.sql.database import Column
 from tests.connectors.database.conftest import only
 
+BERLIN = ZoneInfo("Europe/Berlin")
 CENTS = Column("v", "decimal", scale=2)
 
 
@@ -158,10 +161,32 @@ def test_a_full_batch_keeps_its_order_and_finds_its_bad_records(erp, table):
 @only("postgresql")
 def test_postgresql_takes_a_full_batch_of_moments_and_labels(erp, sql):
     sql("drop type if exists mood; create type mood as enum ('glad'); create table t (a timestamptz, b mood, c text)")
-    record = {"a": datetime(1880, 1, 1, tzinfo=ZoneInfo("Europe/Berlin")), "b": "glad", "c": ""}
+    record = {"a": datetime(1880, 1, 1, tzinfo=BERLIN), "b": "glad", "c": ""}
     refused = erp.write([record] * 40 + [record | {"b": "sad"}, record | {"c": "\x00"}, record | {"c": "\ud800"}])
     assert [each.position for each in refused] == [40, 41, 42]
     assert erp.query("select * from t") == [record] * 40
+
+
+@only("postgresql")
+@pytest.mark.parametrize(
+    "texts", [["NULL", "", None, " {a,b} ", "佐藤"], ['"', "\\", "a\n\t\x01", "\\n", "NULL", None]]
+)
+def test_postgresql_takes_a_full_batch_of_any_text(erp, sql, texts):
+    sql("create table t (n int, v text)")
+    assert not erp.write([{"n": n, "v": text} for n, text in enumerate(texts * 10)])
+    assert sql("select * from t order by n") == list(enumerate(texts * 10))
+
+
+@pytest.mark.parametrize("kind", [PostgreSQLCoercer, SQLiteCoercer])
+@pytest.mark.parametrize(("zoned", "scale"), [(False, None), (True, None), (False, 0)])
+def test_fitting_times_at_once_agrees_with_fitting_each(kind, zoned, scale):
+    coercer, column = kind(BERLIN), Column("v", "datetime", zoned=zoned and kind is not SQLiteCoercer, scale=scale)
+    clocks = [datetime(2027, 10, 31, 2, 30, fold=1), datetime(987, 1, 1, microsecond=1000), datetime.max]
+    times = [clock.replace(tzinfo=zone) for clock in clocks for zone in (None, BERLIN, UTC)]
+    for values in product([*times, None], repeat=2):
+        at_once = coercer.coerce(values, column)
+        with patch.object(coercer, "coerce_at_once", return_value=None):
+            assert repr((list(at_once[0]), at_once[1])) == repr(coercer.coerce(values, column))
 
 
 @only("postgresql")

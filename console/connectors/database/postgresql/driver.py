@@ -27,7 +27,7 @@ from console.flows.sql.sqltext import Statement
 _IS_NULL = re.compile(r"\s+is\s+(not\s+)?null\b", re.IGNORECASE)
 _ENDLESS = ("infinity", "-infinity")
 
-MIN_JSON_ROWS = 20
+MIN_ARRAY_ROWS = 20
 # The columns whose values mean the same as text, each with its type. That has no length, to which a cast would cut.
 # A user may be allowed to fill a column, and yet not to name its type.
 _LIST_TYPES = """
@@ -57,6 +57,9 @@ class PostgreSQLCoercer(Coercer):
 
     def coerce_at_once(self, values: Sequence[Any], column: Column) -> Sequence[Any] | None:
         return None if column.declared == "MONEY" else super().coerce_at_once(values, column)  # it takes no smallint
+
+    def times_at_once(self, times: Sequence[datetime], column: Column) -> Sequence[Any]:
+        return self.unmoved(times, column) or super().times_at_once(times, column)
 
     def to_datetime(self, value: Any, column: Column) -> Any:
         return value if value in _ENDLESS else super().to_datetime(value, column)
@@ -228,18 +231,15 @@ class PostgreSQL(ServerDriver):
         self._list_types = dict(self.run(_LIST_TYPES, [self.quote_table(table)]).fetchall())
 
     def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
-        """Sends a column as one JSON list: both the library and the server are slow with thousands of values.
+        """Sends a column as one array: both the library and the server are slow with thousands of values.
 
         COPY would be no use for an upsert, a view, or a table with row security.
         """
         held = [self._list_types.get(name) for name in rows.fields]
-        if len(rows) < MIN_JSON_ROWS or None in held:
+        if len(rows) < MIN_ARRAY_ROWS or None in held:
             return super().source_of(table, rows)
-        numbers = range(1, len(held) + 1)
-        casts = ", ".join(f"c{number}::{type} AS column{number}" for number, type in zip(numbers, held, strict=True))
-        lists = ", ".join(f"json_array_elements_text({self.placeholder(number)}::json)" for number in numbers)
-        source = f"SELECT {casts} FROM ROWS FROM ({lists}) AS given({', '.join(f'c{number}' for number in numbers)})"
-        return source, [_listed(rows.column(name)) for name in rows.fields]
+        lists = (f"unnest({self.placeholder(at)}::{type}[]) AS column{at}" for at, type in enumerate(held, 1))
+        return f"SELECT {', '.join(lists)}", [_array(rows.column(name)) for name in rows.fields]
 
     def source_of_update(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
         """Outside an INSERT, VALUES needs a first row to give it the columns' types. Its empty key matches nothing."""
@@ -271,7 +271,18 @@ class PostgreSQL(ServerDriver):
         return column._replace(single=isinstance(declared, types.REAL))
 
 
-def _listed(values: Sequence[Any]) -> str:
-    if datetime in types_in(values):  # JSON would round an offset that has seconds, as old local times do
-        values = [None if time is None else str(time) for time in values]
-    return msgspec.json.encode(values).decode()
+def _array(values: Sequence[Any]) -> str:
+    """An array's text, whose items are spelt as in JSON but for what that escapes, and for offsets that it rounds."""
+    times = [value for value in values if type(value) is datetime] if datetime in types_in(values) else []
+    has_seconds = any(
+        offset and offset.seconds % 60 for offset in set(map(datetime.utcoffset, times))
+    )  # as old ones do
+    items = msgspec.json.encode(values).decode()[1:-1]
+    if has_seconds or "\\" in items:
+        items = ",".join(["NULL" if value is None else _item(str(value)) for value in values])
+    return f"{{{items}}}"
+
+
+def _item(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    return f'"{escaped}"'

@@ -11,8 +11,8 @@ import msgspec
 
 from console.connectors.database.coercion import Coercer, CoercionError, sized
 from console.connectors.database.reading import Convert
-from console.connectors.database.sqlite import times
-from console.flows.records.columns import on_filled
+from console.connectors.database.sqlite.times import TimeText
+from console.flows.records.columns import has_line_over
 from console.flows.records.numbers import shortest
 from console.flows.records.values import as_text
 from console.flows.sql.database import Column, Kind
@@ -48,12 +48,17 @@ class SQLiteCoercer(Coercer):
             return None
         fitted = super().coerce_at_once(values, column)
         if fitted is not None and column.kind == "decimal":
-            return on_filled(_short_numbers, fitted)
+            return _short_numbers(fitted)
         return msgspec.to_builtins(fitted) if column.kind == "date" else fitted
+
+    def times_at_once(self, times: Sequence[datetime], column: Column) -> Sequence[Any]:
+        if not (clocks := self.unmoved(times, column)):
+            return super().times_at_once(times, column)
+        return msgspec.json.decode(msgspec.json.encode(clocks).replace(b"T", b" "), type=list[str])
 
     def bind(self, value: Any) -> Any:
         if isinstance(value, datetime):
-            return times.TimeText(self.clock(value).isoformat(" "))
+            return TimeText(self.clock(value).isoformat(" "))
         if isinstance(value, date):
             return value.isoformat()
         if type(value) in (int, Decimal):
@@ -111,9 +116,9 @@ def _exact(number: Decimal) -> int | float | None:
 
 def _short_numbers(numbers: Sequence[Any]) -> Sequence[Any] | None:
     """`_exact` for a whole column. JSON tells whole numbers from floats in the same way."""
-    texts = list(map(str, numbers))
-    listed = f"[{','.join(texts)}]"
-    return None if "E" in listed or max(map(len, texts)) > _DIGITS_IN_FLOAT else list(msgspec.json.decode(listed))
+    listed = msgspec.json.encode(numbers).translate(None, b'"')
+    is_long = b"E" in listed or has_line_over(listed[1:-1].replace(b",", b"\n"), _DIGITS_IN_FLOAT)
+    return None if is_long else msgspec.json.decode(listed)
 
 
 def _parsed(kind: type[date], value: Any) -> Any:

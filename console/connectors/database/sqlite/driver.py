@@ -20,6 +20,7 @@ from console.flows.errors import StepError
 from console.flows.sql.database import Column, Difference, Kind
 from console.flows.sql.sqltext import Statement
 
+_CACHE_KILOBYTES = 16_000  # SQLite's own 2,000 soon fail to hold an index whose keys come in no order
 _LENIENT = re.compile(r"\bon\s+conflict\s+(ignore|replace)\b", re.IGNORECASE)
 _COLLATIONS: dict[str, Difference] = {"NOCASE": "case", "RTRIM": "padding"}
 _ABOUT_THE_SQL = re.compile(r"no such|near |ambiguous|incomplete|table |You can only|not authorized|wrong number")
@@ -123,6 +124,7 @@ class SQLite(Driver):
 
     def prepare_target(self, table: str, key: list[str]) -> None:
         super().prepare_target(table, key)
+        self.run(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
         found = self.run("SELECT sql FROM sqlite_master WHERE name = ? COLLATE NOCASE", [table]).fetchall()
         # A table may say to drop a record that breaks a rule, or the row that is in its way. Others are left alone,
         # since OR ABORT also overrules what their triggers say.
