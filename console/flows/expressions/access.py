@@ -30,7 +30,7 @@ class Frame:
     def take(self, indexes: list[int]) -> "Frame":
         if len(indexes) == self.size:
             return self
-        return Frame(self.names, self.rows.take(indexes), len(indexes))
+        return Frame(self.names, self.rows.view(indexes), len(indexes))
 
 
 def row_field(frame: Frame, field: str, *, optional: bool) -> Column:

@@ -17,7 +17,7 @@ from console.flows.records.values import types_in
 
 EVIDENCE = "decimal marks"  # among the names, that of `row`. No expression can spell it
 
-_DEPENDS_ON_MARK = re.compile(r",\d|\.\d{3}")
+_DEPEND_ON_MARK = re.compile(r",\d"), re.compile(r"\.\d\d\d")  # apart, they are several times quicker to look for
 _TO_PLAIN = {".": str.maketrans("", "", ","), ",": str.maketrans(",", ".", ".")}
 
 
@@ -33,7 +33,8 @@ def respelt(frame: Frame, column: Column, paths: Sequence[Sequence[str]], hint: 
     """
     if list in (types := types_in(column)):
         return [respelt(frame, each, paths, hint) if type(each) is list else each for each in column]
-    if str not in types or not _DEPENDS_ON_MARK.search(texts := texts_in(column)):
+    texts = texts_in(column) if str in types else ""
+    if not any(each.search(texts) for each in _DEPEND_ON_MARK):
         return column
     fields = [field for path in paths for field in _field_at(frame, path)]
     if "," not in texts and all(field.mark in ("", ".") for field in fields):

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
 from itertools import accumulate, chain, islice, pairwise
 from types import NoneType
 from typing import IO, Annotated, Any, ClassVar, Literal
@@ -179,10 +178,17 @@ def _is_spaced(rows: Sequence[list[str]]) -> bool:
 
 def _rows(reader: Any, text: Lines, width: int) -> Iterator[Rows]:
     """Batches of rows with their lines. If `width` is given, it also checks for stray quotation marks."""
-    filler = BatchFiller(partial(islice, reader))
+    marks: list[tuple[int, int]] = []  # as each read begins: how many rows the batch has, and the next line
+
+    def read_some(count: int) -> Iterator[list[str]]:
+        marks.append((len(rows), reader.line_num + 1))
+        return islice(reader, count)
+
+    filler = BatchFiller(read_some)
     while True:
         first = reader.line_num + 1
         rows: list[list[str]] = []
+        marks.clear()
         try:
             filler.fill(rows)
         except csv.Error as error:
@@ -195,10 +201,16 @@ def _rows(reader: Any, text: Lines, width: int) -> Iterator[Rows]:
         if reader.line_num + 1 == first + len(rows):
             yield rows, range(first, first + len(rows))
             continue
-        starts = _starts(rows, first)
-        if width > 1:
-            _check_quotes(rows, starts, reader.dialect, width)
-        yield rows, starts[:-1]
+        lines: list[int] = []
+        for (start, line), (stop, next_line) in pairwise([*marks, (len(rows), reader.line_num + 1)]):
+            if next_line - line == stop - start:
+                lines += range(line, next_line)
+                continue
+            starts = _starts(rows[start:stop], line)
+            if width > 1:
+                _check_quotes(rows[start:stop], starts, reader.dialect, width)
+            lines += starts[:-1]
+        yield rows, lines
 
 
 def _check_quotes(rows: Sequence[list[str]], starts: Sequence[int], dialect: Any, width: int) -> None:

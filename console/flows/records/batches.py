@@ -51,6 +51,28 @@ class LazyList(Sequence[Any]):
         return LazyList, (self._make, self._size)
 
 
+class LazyColumns(Mapping[str, Column]):
+    """Each is made when it is first read."""
+
+    def __init__(self, fields: Collection[str], make: Callable[[str], Column]) -> None:
+        self._fields, self._make = fields, make
+        self._made: dict[str, Column] = {}
+
+    def __getitem__(self, field: str) -> Column:
+        if field not in self._made:
+            self._made[field] = self._make(field)
+        return self._made[field]
+
+    def __contains__(self, field: object) -> bool:
+        return field in self._fields
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+
 class Origins(NamedTuple):
     """Each record's lineage: its number in the step that first gave it, its file and its line."""
 
@@ -140,6 +162,10 @@ class Batch(ABC):
     def take(self, indexes: Sequence[int]) -> "Batch":
         return self._pick(_at(indexes))
 
+    def view(self, indexes: Sequence[int]) -> "Batch":
+        """As `take`, for a reader that wants only a few of the fields, and keeps no batch."""
+        return self.take(indexes)
+
     def slice(self, start: int, stop: int) -> "Batch":
         return self._pick(itemgetter(slice(start, stop)))
 
@@ -188,8 +214,8 @@ class Table(Batch):
 
     __slots__ = ("columns",)
 
-    def __init__(self, columns: Mapping[str, Column], origins: Origins = NOWHERE) -> None:
-        super().__init__(len(next(iter(columns.values()), ())), origins)
+    def __init__(self, columns: Mapping[str, Column], origins: Origins = NOWHERE, size: int | None = None) -> None:
+        super().__init__(len(next(iter(columns.values()), ())) if size is None else size, origins)
         self.columns = columns
 
     @classmethod
@@ -208,6 +234,13 @@ class Table(Batch):
 
     def records(self) -> list[Record]:
         return list(map(dict, map(zip, repeat(tuple(self.columns)), zip(*self.columns.values(), strict=True))))
+
+    def view(self, indexes: Sequence[int]) -> Batch:
+        pick = _at(indexes)
+        origins = self.origins.picked(lambda part: LazyList(partial(pick, part), len(indexes)))
+        batch = Table(LazyColumns(self.fields, lambda field: pick(self.columns[field])), origins, len(indexes))
+        batch.known = self.known
+        return batch
 
     def _column(self, field: str) -> Column:
         return self.columns[field] if field in self.fields else [None] * self.size

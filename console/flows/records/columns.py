@@ -9,6 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import compress, filterfalse
+from types import NoneType
 
 import msgspec
 
@@ -17,6 +19,8 @@ from console.flows.records.numbers import MAX_DIGITS, ROUNDING
 from console.flows.records.values import as_text, types_in
 
 _NUMBER_CHARACTERS = b"0123456789-."
+_WHOLE_NUMBERS = msgspec.json.Decoder(list[int])
+_AS_BLANKS = bytes(code if code == ord("\n") else ord(" ") for code in range(256))
 _AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _DATE, _CLOCK, _IN_UTC = b"0000-00-00\n", b"0000-00-00T00:00:00\n", b"0000-00-00T00:00:00Z\n"
 _PLACES = {"%Y": (0, 1, 2, 3), "%m": (5, 6), "%d": (8, 9), "%H": (11, 12), "%M": (14, 15), "%S": (17, 18)}  # in those
@@ -27,13 +31,14 @@ def on_filled(work: Callable[[Column], Column | None], column: Column) -> Column
     """Hands `work` the values other than None and "", and puts None in their places among its results."""
     if all(column):
         return work(column)
-    empty = [not value and value in (None, "") for value in column]
-    if all(empty):
+    are_all_empty = types_in(list(filterfalse(None, column))) <= {NoneType, str}  # so none is a zero
+    is_filled = column if are_all_empty else [bool(value) or value not in (None, "") for value in column]
+    if not (values := list(compress(column, is_filled))):
         return [None] * len(column)
-    if (results := work([value for value, gap in zip(column, empty, strict=True) if not gap])) is None:
+    if (results := work(values)) is None:
         return None
     following = iter(results)
-    return [None if gap else next(following) for gap in empty]
+    return [next(following) if filled else None for filled in is_filled]
 
 
 def as_texts(column: Column) -> Column:
@@ -44,20 +49,29 @@ def as_texts(column: Column) -> Column:
     return list(map(str if types <= {int, date} else as_text, column))
 
 
+def has_line_over(lines: bytes, length: int) -> bool:
+    """Several times quicker than measuring each."""
+    return b" " * (length + 1) in lines.translate(_AS_BLANKS)
+
+
 def read_numbers(column: Column, mark: str = ".") -> Column | None:
-    """Takes text of only digits, a minus and the decimal mark."""
+    """Takes text of only digits, a minus and the decimal mark. With no mark, it takes only whole numbers."""
 
     def read(texts: Column) -> Column | None:
-        together = "".join(texts)
-        if mark == ",":
-            if "." in together:
-                return None
-            texts, together = [text.replace(",", ".") for text in texts], together.replace(",", ".")
-        if together.encode().translate(None, _NUMBER_CHARACTERS) or max(map(len, texts)) > MAX_DIGITS:
+        lines = "\n".join(texts)
+        if mark != "." and "." in lines:
             return None
-        if "." not in together:
+        if mark == ",":
+            texts = (lines := lines.replace(",", ".")).split("\n") if lines.count("\n") < len(texts) else ()
+        data = lines.encode()
+        if len(data.translate(None, _NUMBER_CHARACTERS)) != len(texts) - 1 or has_line_over(data, MAX_DIGITS):
+            return None
+        points = data.count(b".")
+        if points == len(texts):
+            return list(map(ROUNDING.create_decimal, texts))
+        if not points:
             with suppress(msgspec.DecodeError):  # JSON has no leading zeros
-                return msgspec.json.decode(f"[{','.join(texts)}]", type=list[int])
+                return _WHOLE_NUMBERS.decode(b"[%b]" % data.replace(b"\n", b","))
         return [Decimal(text, ROUNDING) if "." in text else int(text) for text in texts]
 
     try:

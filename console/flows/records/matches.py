@@ -10,7 +10,7 @@ from console.flows.records.batches import Batch, Column
 from console.flows.records.key_index import KeyIndex
 from console.flows.records.portions import BATCH_BYTES
 from console.flows.records.results import MAX_LISTED, MAX_LISTED_BYTES
-from console.flows.records.spill import Spill
+from console.flows.records.spill import IN_MEMORY_BYTES, Spill
 from console.flows.records.values import canonical
 
 IfSeveral = Literal["fail", "first", "last", "all"]
@@ -32,14 +32,18 @@ class Matches:
         self.used = bytearray()  # by position
         self._if_several, self._once = if_several, once
         self._values = Spill()
+        self._at_hand: list[tuple[object, ...]] = []  # the same, unpickled, for as long as they are few
         self._starts = array("q", [0])  # of each record's values there, and of those that would come next
         self._heads, self._tails, self._next = (array("i") for _ in range(3))
         self._differ: dict[Sequence[int], bool] = {}
 
     def add(self, batch: Batch) -> None:
         positions = range(len(self.used), len(self.used) + len(batch))
-        packed = list(map(pickle.dumps, batch.tuples(self.fields) or [()] * len(batch)))
+        values = batch.tuples(self.fields) or [()] * len(batch)
+        packed = list(map(pickle.dumps, values))
         start, _ = self._values.write(b"".join(packed))
+        if self._values.size <= IN_MEMORY_BYTES:
+            self._at_hand += values
         self._starts[-1:] = array("q", accumulate(map(len, packed), initial=start))
         self.used += bytes(len(batch))
         self._heads.extend(positions)
@@ -72,6 +76,8 @@ class Matches:
             yield some
 
     def values(self, positions: Iterable[int]) -> Iterator[tuple[object, ...]]:
+        if len(self._at_hand) == len(self.used):
+            return map(self._at_hand.__getitem__, positions)
         read, starts = self._values.read, self._starts
         return (pickle.loads(read(starts[position], starts[position + 1])) for position in positions)
 

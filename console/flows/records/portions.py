@@ -23,8 +23,13 @@ def weight(values: Sequence[Any]) -> int:
     sampled, total = len(level), 0
     while level:
         total += VALUE_BYTES * len(level) + sum(map(length_hint, level))
-        nested = compress(level, map(_NESTED.__contains__, map(type, level)))
-        level = list(chain.from_iterable(value.values() if type(value) is dict else value for value in nested))
+        types = set(map(type, level))
+        if _NESTED.isdisjoint(types):
+            break
+        nested = level if types <= _NESTED else compress(level, map(_NESTED.__contains__, map(type, level)))
+        if dict in types:
+            nested = (value.values() if type(value) is dict else value for value in nested)
+        level = list(chain.from_iterable(nested))
     return total * len(values) // (sampled or 1)
 
 

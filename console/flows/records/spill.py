@@ -1,7 +1,7 @@
 """Where a step puts what would not fit in memory. Only the process that wrote it ever reads it."""
 
 import pickle
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 from msgspec import msgpack
 
 from console.flows.errors import StepError
-from console.flows.records.batches import Batch, Column, LazyList, Objects, Origins, Table
+from console.flows.records.batches import Batch, Column, LazyColumns, LazyList, Objects, Origins, Table
 from console.flows.records.portions import VALUE_BYTES
-from console.flows.records.values import types_in
+from console.flows.records.values import types_in, zones_in
 
 IN_MEMORY_BYTES = 1_000_000
 
@@ -24,14 +24,26 @@ SpillRef = tuple[int, int]  # where something starts, and its length
 
 MAX_TEXTS_LENGTH = 1_000_000  # beyond this a column may be one long text many times over, which pickle keeps once
 _SAMPLED = 16  # one text in so many is measured
+_WORTH_MARKING = 0.3  # of the records that were packed
+_BETWEEN_TEXTS = "\0"
 
 # Pickle takes any column. MessagePack is several times quicker, and is exact for one that holds only these types.
-_DECODERS: dict[str, tuple[set[type], msgpack.Decoder[Column]]] = {
-    "text": ({str}, msgpack.Decoder(list)),
-    "whole": ({int, bool}, msgpack.Decoder(list)),
-    "number": ({int, Decimal}, msgpack.Decoder(list[int | Decimal | None])),
-    "date": ({date}, msgpack.Decoder(list[date | None])),
-    "time": ({datetime}, msgpack.Decoder(list[datetime | None])),
+# Quicker still, for one that holds nothing but text, is to join it.
+_TYPES: dict[str, set[type]] = {
+    "text": {str},
+    "whole": {int, bool},
+    "number": {int, Decimal},
+    "date": {date},
+    "time": {datetime},
+}
+_DECODERS: dict[str, Callable[[bytes], Column]] = {
+    "joined": lambda data: data.decode().split(_BETWEEN_TEXTS),
+    "text": msgpack.Decoder(list).decode,
+    "whole": msgpack.Decoder(list).decode,
+    "number": msgpack.Decoder(list[int | Decimal | None]).decode,
+    "date": msgpack.Decoder(list[date | None]).decode,
+    "time": msgpack.Decoder(list[datetime | None]).decode,
+    "": pickle.loads,
 }
 
 
@@ -49,11 +61,14 @@ def pack(table: Table) -> Packed:
 
 
 def _pack(column: Column) -> tuple[str, bytes]:
+    with suppress(TypeError, UnicodeError):  # not all are text, or one has half a character
+        if _is_short(column):
+            data = _BETWEEN_TEXTS.join(column).encode()
+            if data.count(_BETWEEN_TEXTS.encode()) == len(column) - 1:
+                return "joined", data
     found = types_in(column) - {NoneType}
-    name = next((name for name, (types, _) in _DECODERS.items() if found <= types), "")
-    if name == "text" and sum(map(len, filter(None, column[::_SAMPLED]))) * _SAMPLED > MAX_TEXTS_LENGTH:
-        name = ""
-    if name == "time" and any(time.tzinfo is not UTC and time.tzinfo for time in filter(None, column)):
+    name = next((name for name, types in _TYPES.items() if found <= types), "")
+    if (name == "text" and not _is_short(column)) or (name == "time" and not zones_in(column) <= {None, UTC}):
         name = ""
     with suppress(OverflowError, UnicodeError):  # a number of over 64 bits, or half a character
         if name:
@@ -61,48 +76,37 @@ def _pack(column: Column) -> tuple[str, bytes]:
     return "", pickle.dumps(column, pickle.HIGHEST_PROTOCOL)
 
 
-class _Unpacking(Mapping[str, Column]):
-    def __init__(self, packed: Packed) -> None:
-        self._packed = packed
-        self._unpacked: dict[str, Column] = {}
+def _is_short(texts: Column) -> bool:
+    return sum(map(len, filter(None, texts[::_SAMPLED]))) * _SAMPLED <= MAX_TEXTS_LENGTH
 
-    def __getitem__(self, field: str) -> Column:
-        if field not in self._unpacked:
-            name, data = self._packed.columns[field]
-            column = _DECODERS[name][1].decode(data) if name else pickle.loads(data)
-            self._unpacked[field] = list(compress(column, self._packed.kept)) if self._packed.kept else column
-        return self._unpacked[field]
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._packed.columns)
-
-    def __len__(self) -> int:
-        return len(self._packed.columns)
+def _unpacked(packed: Packed, field: str) -> Column:
+    name, data = packed.columns[field]
+    column = _DECODERS[name](data)
+    return list(compress(column, packed.kept)) if packed.kept else column
 
 
 class PackedTable(Table):
     __slots__ = ("packed",)
 
     def __init__(self, packed: Packed, origins: Origins, size: int) -> None:
-        Batch.__init__(self, size, origins)
+        super().__init__(LazyColumns(packed.columns, partial(_unpacked, packed)), origins, size)
         self.packed = packed
-        self.columns = _Unpacking(packed)
-
-    @property
-    def fields(self) -> Collection[str]:
-        return self.packed.columns.keys()
 
     @property
     def weight(self) -> int:
         return sum(len(data) + VALUE_BYTES * self.size for _, data in self.packed.columns.values())
 
     def where(self, wanted: Sequence[Any]) -> Batch:
-        """When most records stay, marking them is much less work than unpacking every column and packing it again."""
-        size = sum(wanted)
-        if self.packed.kept or not self.size * 0.75 < size < self.size:
+        """Unless few records stay, marking them is much less work than unpacking every column and packing it again."""
+        size, earlier = sum(wanted), self.packed.kept
+        if not len(earlier or wanted) * _WORTH_MARKING < size < self.size:
             return super().where(wanted)
         kept = bytes(wanted)
         origins = self.origins.picked(lambda part: LazyList(partial(compress, part, kept), size))
+        if earlier:
+            following = iter(kept)
+            kept = bytes([flag and next(following) for flag in earlier])
         batch = PackedTable(self.packed._replace(kept=kept), origins, size)
         batch.known = self.known
         return batch

@@ -4,6 +4,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
+from operator import attrgetter
 from types import NoneType
 from typing import Any
 
@@ -40,6 +41,10 @@ def kind_of(value: Any) -> str:
 
 def types_in(column: Sequence[Any]) -> set[type]:
     return set(map(type, column))
+
+
+def zones_in(times: Sequence[datetime | None]) -> set[tzinfo | None]:
+    return set(map(attrgetter("tzinfo"), filter(None, times)))
 
 
 def is_empty(value: Any) -> bool:

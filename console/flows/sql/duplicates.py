@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from hashlib import blake2b
 from itertools import compress
-from typing import Literal, NamedTuple
+from operator import lt
+from typing import Any, Literal, NamedTuple
 
 from console.flows.context import Context
 from console.flows.records.batches import Batch
@@ -46,7 +47,7 @@ class Duplicates:
             self._compare_with_earlier_turns(context.row)
 
     def _compare_all(self) -> None:
-        if not (shared := repeated(self._hashes(batch) for batch, _ in self._batches())):
+        if self._keys_rise() or not (shared := repeated(self._hashes(batch) for batch, _ in self._batches())):
             return
         chunks = (
             self._entries(batch, positions, [hashed in shared for hashed in self._hashes(batch)])
@@ -60,6 +61,19 @@ class Duplicates:
                 by_key[entry.key][entry.file].append(entry)
             for by_file in by_key.values():
                 self._across_files([kept for group in by_file.values() if (kept := self._within_a_file(group))])
+
+    def _keys_rise(self) -> bool:
+        """Most exports are in the order of their key, which shows at little cost that none comes twice."""
+        last: list[Any] = []
+        for batch, _ in self._batches():
+            keys = [*last, *self._write.keys(batch)]
+            try:
+                if not all(map(lt, keys, keys[1:])):
+                    return False
+            except TypeError:
+                return False
+            last = keys[-1:]
+        return True
 
     def _hashes(self, batch: Batch) -> Iterator[int]:
         """The keys' hashes. Each is put in a tuple, since an integer is its own hash and would not spread evenly."""

@@ -51,6 +51,12 @@ def test_first_or_last_can_be_chosen(host, sql, choice, pay, in_a_loop):
         assert "has the same key" in ran.failure.message
 
 
+@only("sqlite")
+def test_a_key_that_ends_one_batch_and_begins_the_next_is_found(host):
+    batches = [file("a.csv", ("1", "1"), ("2", "2")), file("a.csv", ("2", "3"), ("3", "4"))]
+    assert "has the same key" in run([WRITE], host, given=batches).failure.message
+
+
 def test_equal_records_count_once(host, sql):
     report = run([WRITE], host, given=[file("a.csv", ("7", "100"), ("7", "100.00"))]).report("save")
     assert (report.records, stored(sql)) == (1, [(7, 100)])

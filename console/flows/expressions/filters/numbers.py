@@ -1,7 +1,7 @@
 """Filters and tests for numbers."""
 
 from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import repeat
 from typing import Any, Literal
 
@@ -41,12 +41,7 @@ def number(value: Any, decimal: Mark | None = None) -> Number | None:
     return value  # type: ignore[no-any-return]
 
 
-def _bare_integers(texts: Column) -> Column | None:
-    numbers = read_numbers(texts)
-    return numbers if numbers and Decimal not in types_in(numbers) else None
-
-
-@FILTERS.add("int", '"12.0" | int', bulk=_bare_integers)
+@FILTERS.add("int", '"12.0" | int', bulk=partial(read_numbers, mark=""))
 def whole(value: Any) -> int | None:
     """Reads a whole number. One with a fraction is an error: `round` it first."""
     found = number(value)

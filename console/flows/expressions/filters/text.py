@@ -9,7 +9,7 @@ from console.flows.errors import RecordError
 from console.flows.expressions.library import FILTERS, TESTS
 from console.flows.expressions.limits import check_size
 from console.flows.records.batches import Column
-from console.flows.records.values import as_json, as_text, is_empty, read_boolean, shown
+from console.flows.records.values import as_json, as_text, is_empty, read_boolean, shown, types_in
 
 _WORD = re.compile(r"[^\s\-(/]+")
 _FEW = 100  # `str.strip` takes time in proportion to the length of the text times that of the characters
@@ -135,7 +135,18 @@ def boolean(value: Any) -> bool | None:
     return None if is_empty(value) else read_boolean(value)
 
 
-@FILTERS.add("default d", '"" | default("unknown")', sees_empty=True)
+def _defaults(values: Column, others: Column, booleans: Column) -> Column | None:
+    if booleans.count(False) < len(booleans) or types_in(booleans) != {bool}:
+        return None
+    types = types_in(values)
+    if types == {str}:
+        return [value if value.strip() else other for value, other in zip(values, others, strict=True)]
+    if types.isdisjoint({str, list, dict}):
+        return [other if value is None else value for value, other in zip(values, others, strict=True)]
+    return None
+
+
+@FILTERS.add("default d", '"" | default("unknown")', sees_empty=True, bulk=_defaults)
 def default(value: Any, instead: Any = "", boolean: bool = False) -> Any:
     """`instead`, if the value is empty or the field is missing. With `boolean`, also if it is 0 or false."""
     return instead if is_empty(value) or (boolean and not value) else value

@@ -44,12 +44,13 @@ def power(base: Number, exponent: Number) -> Number:
 
 
 def calculate(sign: str, left: Column, right: Column, *, check_zone: bool = False) -> Column:
-    left, right = readings(left), readings(right)
-    if sign in "+-" and not TIMES.isdisjoint(types := types_in(left) | types_in(right)):
-        if sign == "-" and types == {date}:
-            return [span.days for span in map(operator.sub, left, right)]
-        return each(_plus if sign == "+" else partial(_minus, check_zone=check_zone), left, right)
-    left, right = numbers(left), numbers(right)
+    if not types_in(left) | types_in(right) <= NUMBERS:
+        left, right = readings(left), readings(right)
+        if sign in "+-" and not TIMES.isdisjoint(types := types_in(left) | types_in(right)):
+            if sign == "-" and types == {date}:
+                return [span.days for span in map(operator.sub, left, right)]
+            return each(_plus if sign == "+" else partial(_minus, check_zone=check_zone), left, right)
+        left, right = numbers(left), numbers(right)
     if sign in "/^":
         return each(divide if sign == "/" else power, left, right)
     results = each(operators.ARITHMETIC[sign], left, right)

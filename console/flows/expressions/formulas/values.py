@@ -148,7 +148,8 @@ def number(value: Any) -> Number:
 
 
 def numbers(column: Column) -> Column:
-    types = types_in(column := readings(column))
+    if str in (types := types_in(column)):
+        types = types_in(column := readings(column))
     if types <= NUMBERS:
         return column
     return (

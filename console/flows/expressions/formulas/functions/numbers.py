@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from console.flows.expressions.filters.numbers import absolute, round_decimals, rounded
@@ -138,13 +139,18 @@ def _size(value: Any) -> Any:
     return in_utc(value) if type(value) in TIMES else value
 
 
-@function("MIN([Qty], 2)")
+def _across(choose: Callable[..., Number], *columns: Column) -> Column | None:
+    are_numbers = len(columns) > 1 and all(types_in(column) <= NUMBERS for column in columns)
+    return list(map(choose, *columns)) if are_numbers else None
+
+
+@function("MIN([Qty], 2)", bulk=partial(_across, min))
 def min_(*numbers: Reading) -> Any:
     """The least number, or the earliest date."""
     return min(_filled(numbers), key=_size, default=0)
 
 
-@function("MAX([Qty] - 5, 0)")
+@function("MAX([Qty] - 5, 0)", bulk=partial(_across, max))
 def max_(*numbers: Reading) -> Any:
     """The greatest number, or the latest date."""
     return max(_filled(numbers), key=_size, default=0)
