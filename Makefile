@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run demo test quick bench chaos lint install
+.PHONY: run demo screenshots test quick bench chaos lint install
 
 run: install
 	$(BIN)/tickwell serve --port $(PORT)
@@ -11,6 +11,9 @@ run: install
 demo: PORT = 8001
 demo: install
 	$(BIN)/python -m docs.demo --port $(PORT)
+
+screenshots: install
+	$(BIN)/python -m docs.demo.screenshots
 
 test: install
 	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)

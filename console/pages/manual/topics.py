@@ -10,7 +10,8 @@ register = template.Library()
 # By the folder of `console/pages` that holds the page's view. One that is not here has the reference of its name.
 AREAS = {
     "dashboard": "reference/runs#the-dashboard",
-    "from_file": "reference/uploads#start-from-a-file",
+    "failed_records": "how-to/fix-failed-records",
+    "from_file": "how-to/load-a-spreadsheet",
     "gallery": "reference/templates",
     "history": "reference/runs#watching",
     "integrations": "reference/runs",
@@ -19,18 +20,22 @@ AREAS = {
     "settings": "reference/running#retention",
     "today": "reference/today#today",
     "upcoming": "reference/runs#starting-and-stopping-a-schedule",
-    "users": "reference/people",
+    "users": "how-to/add-people",
 }
 
 # By the name of its address, where a page has a better place than its area's.
 PAGES = {
     "after-restore": "reference/running#what-a-restored-installation-does",
+    "alert-rules": "how-to/be-told-when-something-fails",
+    "approvals": "how-to/require-approval",
     "audit": "reference/audit#the-trail",
     "audit-verify": "reference/audit#the-chain",
-    "backfill": "reference/runs#putting-things-right",
+    "backfill": "how-to/run-missed-days-again",
+    "calendars": "how-to/run-on-the-last-working-day",
     "changes-report": "reference/approvals#what-changed-in-production",
+    "connections": "how-to/add-a-connection",
     "design-yaml": "reference/steps",
-    "due-times": "reference/audit#did-everything-run",
+    "due-times": "how-to/show-that-everything-ran",
     "future-calendar": "reference/runs#will-it-run",
     "future-runs": "reference/runs#will-it-run",
     "integrations": "first-hour",
@@ -40,8 +45,10 @@ PAGES = {
     "rewind": "reference/clocks",
     "roles": "reference/people#roles",
     "roles-report": "reference/audit#who-had-which-role",
-    "sample": "first-hour",
+    "run-causes": "how-to/fix-a-failed-run",
+    "sample": "how-to/send-only-what-changed#try-it-on-the-sample",
     "schedule-edit": "reference/schedules#the-editor",
+    "tables": "how-to/keep-a-table-of-codes",
     "version": "reference/designer#versions-and-copies",
     "versions": "reference/designer#versions-and-copies",
     "versions-compare": "reference/designer#versions-and-copies",
