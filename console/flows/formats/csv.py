@@ -21,7 +21,7 @@ from console.flows.formats.tables.cells import FIGURES, AnnotatedRow, CellKind, 
 from console.flows.formats.tables.header import count_titles
 from console.flows.formats.tables.options import TableReadOptions, TableWriteOptions
 from console.flows.formats.tables.reader import Rows, records_of
-from console.flows.formats.text import Lines, blocks, encoded
+from console.flows.formats.text import LINE_BREAK, Lines, blocks, encoded
 from console.flows.records.batches import Batch, Column
 from console.flows.records.portions import BatchFiller, portions
 from console.flows.records.store import Records
@@ -37,7 +37,7 @@ _NAMED = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", 
 _HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _OTHER_TEXT = re.compile(r"\s*(?:<\?xml|<!doctype|<html|-----BEGIN PGP)", re.IGNORECASE)
 _AS_TEXT = "If the file's quotation marks are part of its values, set quotation marks to Text, under More options."
-_BREAK = re.compile(r"\r\n?|\n")
+
 _FORMULA = re.compile(r"[\t\r]|\s*[=@+-]")
 _NUMBER_OR_PHONE = re.compile(r"\s*[+-][\d\s.,'()/-]*(?:(?<=\d)[eE][+-]?\d+|%|(?:x|ext\.?) ?\d+)?")
 _MAY_HOLD_FORMULA = re.compile(r"\x00[\s=@+-]")
@@ -224,12 +224,12 @@ def _check_quotes(rows: Sequence[list[str]], starts: Sequence[int], dialect: Any
         if next_line == line + 1:
             continue
         parts: list[list[str]] = [[]]  # the cells of each line, if the marks were text
-        for first, *others in map(_BREAK.split, row):
+        for first, *others in map(LINE_BREAK.split, row):
             parts[-1] += bare.split(first) if others else [first]
             parts += map(bare.split, others)
         counts = list(map(len, parts))
         # A mark within the cell was doubled, and so written by a program that knows how to quote.
-        is_deliberate = any('"' in cell and _BREAK.search(cell) for cell in row)
+        is_deliberate = any('"' in cell and LINE_BREAK.search(cell) for cell in row)
         are_whole = counts[0] == counts[-1] == width and counts.count(width) * 2 > len(counts)
         if are_whole and not is_deliberate and not (is_prose and _differ(row, parts[0], parts[-1])):
             cause = f"A quotation mark joins this line to line {next_line - 1}, though each looks like a whole row."
@@ -238,7 +238,7 @@ def _check_quotes(rows: Sequence[list[str]], starts: Sequence[int], dialect: Any
 
 def _differ(row: Sequence[str], first: Sequence[str], last: Sequence[str]) -> bool:
     """`1,"9 Elm St` and `Reno,NV"` are no two records, since the second has a word where the first has its number."""
-    quoted = next(at for at, cell in enumerate(row) if _BREAK.search(cell))
+    quoted = next(at for at, cell in enumerate(row) if LINE_BREAK.search(cell))
     return (
         quoted > 0 and cell_kind(first[0]) in FIGURES and last[0].strip() != "" and cell_kind(last[0]) is CellKind.WORDS
     )
@@ -247,7 +247,7 @@ def _differ(row: Sequence[str], first: Sequence[str], last: Sequence[str]) -> bo
 def _starts(rows: Sequence[Sequence[str]], first: int) -> list[int]:
     """The line on which each row starts, and then the one after."""
     texts = map(",".join, rows)
-    heights = (1 + (len(_BREAK.findall(text)) if "\r" in text else text.count("\n")) for text in texts)
+    heights = (1 + (len(LINE_BREAK.findall(text)) if "\r" in text else text.count("\n")) for text in texts)
     return list(accumulate(heights, initial=first))
 
 

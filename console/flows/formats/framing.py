@@ -1,6 +1,5 @@
 """The lines of a text file before and after its records, such as a bank's header and trailer."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
@@ -9,13 +8,11 @@ from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
 from console.flows.formats.base import Unreadable
-from console.flows.formats.text import TextReadOptions, TextWriteOptions
+from console.flows.formats.text import LINE_BREAK, TextReadOptions, TextWriteOptions
 from console.flows.records.values import as_text
 from console.flows.templates import Piece, Template
 
 MAX_SKIPPED = 1000
-
-_BREAK = re.compile(r"\r\n?|\n")
 
 
 class FramedReadOptions(TextReadOptions):
@@ -119,7 +116,7 @@ class FramedWriteOptions(TextWriteOptions):
         lines: list[list[Piece]] = [[]]
         try:
             for value, inserted in template.pieces(context):
-                text, *others = _BREAK.split(as_text(value))
+                text, *others = LINE_BREAK.split(as_text(value))
                 if inserted and others:
                     raise StepError("A value holds a line break, which would begin another line.")
                 lines[-1].append(Piece(text, inserted))

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Annotated, Any, ClassVar, Literal
 
@@ -13,6 +14,7 @@ from console.flows.fields import Kind, setting
 from console.flows.formats.base import BLOCK, MAX_RECORD_SIZE, ReadOptions, Unreadable, WriteOptions
 
 LINE_ENDINGS = {"crlf": "\r\n", "lf": "\n"}
+LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
 def _encoding(name: str) -> str:
