@@ -15,7 +15,7 @@ class ReadTable(Step):
     gives_records = True
 
     type: Literal["read_table"]
-    table: Code = setting(Kind.KEPT_TABLE, "Table", "One of those under Resources, Tables.")
+    table: Code = setting(Kind.KEPT_TABLE, "Table", "One of those under Setup, Tables.")
 
     def run(self, context: Context) -> Records:
         table = context.tables[self.table]
