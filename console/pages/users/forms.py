@@ -95,7 +95,7 @@ class TokenForm(Form):
     def __init__(self, by: User, *args: Any) -> None:
         super().__init__(*args)
         named = Integration.objects.order_by(Lower("name")).values_list("code", "name")
-        offered = named[: MAX_TICK_BOXES + 1] if by.may(Ability.VIEW) else []
+        offered = list(named[: MAX_TICK_BOXES + 1]) if by.may(Ability.VIEW) else []
         if len(offered) > MAX_TICK_BOXES:
             self.fields["integrations"] = CodesField(required=False, help_text="Their codes, with commas between.")
             return
