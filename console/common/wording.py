@@ -1,7 +1,7 @@
 """Counts, quotations, durations and times, as messages spell them."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from difflib import get_close_matches
 from unicodedata import category, normalize
 
@@ -43,10 +43,14 @@ def duration(seconds: float | None) -> str:
     return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s"
 
 
+def day(time: date) -> str:
+    return f"{time.day} {time:%b %Y}"
+
+
 def clock_and_zone(local: datetime) -> tuple[str, str]:
     """A time and its zone's short name, as in “1 Jan 2027, 09:00:00” and “CET”."""
     zone = local.tzname() or ""
-    return f"{local.day} {local:%b %Y, %H:%M:%S}", zone if zone.isalpha() else f"UTC{zone}"
+    return f"{day(local)}, {local:%H:%M:%S}", zone if zone.isalpha() else f"UTC{zone}"
 
 
 def storable(text: str) -> str:

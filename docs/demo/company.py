@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-CUSTOMERS = ["Alder Timber", "Birch & Bell", "Cedar Foods", "Dune Optics", "Elm Freight", "Müller Bau", "北斗商事"]
+CUSTOMERS = ["Alder Timber", "Birch & Bell", "Cedar Foods", "Dune Optics", "Elm Freight", "Müller Bau", "Łódź Textiles"]
 RATES = {"EUR": "0.8640", "USD": "0.7815", "CHF": "0.9120", "SEK": "0.0765", "GBP": "1.0000"}
 TABLES = {
     "ledger_accounts": {

@@ -9,7 +9,7 @@ from django.db.models import Max, Min, OuterRef, Subquery, Sum
 from django.db.models.functions import Lower
 from django.urls import reverse
 
-from console.common.wording import counted
+from console.common.wording import counted, day
 from console.connections import pgp_keys
 from console.integrations.models import Deployment
 from console.runtimes import on_runtime, runtime_query
@@ -188,7 +188,7 @@ def _keys(now: datetime) -> Iterator[Concern]:
     for connection, (whose, key, fault, _) in pgp_keys.expiring(now):
         runtime = connection.runtime.code if connection.runtime else None
         subject = ConcernSubject(connection.pk, None, connection.name, runtime, connection.code)
-        state = f"{fault}, so runs" if fault else f"expires on {key.expires_at:%Y-%m-%d}. After that, runs"
+        state = f"{fault}, so runs" if fault else f"expires on {day(key.expires_at)}. After that, runs"
         text = f"{whose} {state} that use it fail."
         occurrence = crc32(f"{runtime} {key.fingerprint} {text}".encode())
         yield Concern("key", subject, occurrence, None, text, "connection")

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
 from itertools import chain
 from typing import Any
 
@@ -12,7 +14,7 @@ from console.common.errors import Forbidden, NotFound
 from console.flows.formats import csv
 from console.flows.records.batches import free_name
 from console.flows.records.portions import portions
-from console.flows.records.values import as_json
+from console.flows.records.values import as_json, as_text
 from runs.failed_records import listing
 from runs.history.visibility import shown_to
 from runs.models import Payload, Run
@@ -52,6 +54,15 @@ class KeptRecords:
 def _as_line(record: dict[str, Any], place: dict[str, Any], cause: str) -> str:
     where = f"“{place['file']}”, line {place['line']}: " if place["line"] else ""
     return as_json(record | {free_name("cause", record): where + cause}) + "\n"
+
+
+def as_kept(value: Any) -> Any:
+    """JSON has no times, so one is known by being written just as Tickwell writes them."""
+    if type(value) is str and value[10:11] == "T":
+        with suppress(ValueError):
+            if as_text(time := datetime.fromisoformat(value)) == value:
+                return time
+    return value
 
 
 def fields_of(records: Iterable[dict[str, Any]]) -> list[str]:

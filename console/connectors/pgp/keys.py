@@ -8,6 +8,8 @@ from typing import NamedTuple
 from pysequoia import Cert, Tsk
 from pysequoia.packet import KeyFlags, Packet, PacketPile, SignatureType, Tag
 
+from console.common.wording import day
+
 _SECRETS = (Tag.SecretKey, Tag.SecretSubkey)
 _BINDINGS = (SignatureType.SubkeyBinding, SignatureType.SubkeyRevocation)
 
@@ -24,7 +26,7 @@ class Key(NamedTuple):
         """Why it can't be used, to follow its name in a sentence."""
         if self.is_revoked:
             return "has been revoked"
-        return f"expired on {self.expires_at:%Y-%m-%d}" if self.expires_at and self.expires_at <= now else ""
+        return f"expired on {day(self.expires_at)}" if self.expires_at and self.expires_at <= now else ""
 
 
 @lru_cache(maxsize=256)

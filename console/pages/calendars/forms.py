@@ -21,7 +21,7 @@ class DatesField(forms.CharField):
     is_set_of_lines = True  # so two people's days are merged
 
     def __init__(self, label: str, example: str, help_text: str) -> None:
-        widget = forms.Textarea({"rows": 5, "placeholder": example, "spellcheck": "false"})
+        widget = forms.Textarea({"rows": 5, "placeholder": f"For example:\n{example}", "spellcheck": "false"})
         super().__init__(label=label, help_text=help_text, widget=widget, required=False, strip=False)
 
     def clean(self, value: Any) -> pasted_dates.PastedDates:

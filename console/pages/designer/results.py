@@ -24,6 +24,13 @@ class TryResult(NamedTuple):
     is_partial: bool = False
     preview: str = ""
 
+    @property
+    def tone(self) -> str:
+        """Finding no records is no fault, but it shows nothing either."""
+        if self.is_partial:
+            return "warn"
+        return "info" if self.grids and not any(grid.rows for grid in self.grids) else "good"
+
 
 def try_step(draft: Draft, node: StepNode, *, is_preview: bool = False) -> TryResult:
     """The step's own records or, if it gives none, those that it was given."""

@@ -108,7 +108,7 @@ def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse
     kept = payloads.KeptRecords(filters.numbered(run_id), step, kind, by=request.user)
     first = list(islice(kept.records(), MAX_RECORDS_SHOWN + 1))
     fields = payloads.fields_of(first)
-    rows = [[record.get(field) for field in fields] for record in first[:MAX_RECORDS_SHOWN]]
+    rows = [[payloads.as_kept(record.get(field)) for field in fields] for record in first[:MAX_RECORDS_SHOWN]]
     context = {"kept": kept, "fields": fields, "rows": rows, "has_more": len(first) > len(rows)}
     return render(request, "history/records.html", context | {"step_name": _step_name(kept.run, step)})
 

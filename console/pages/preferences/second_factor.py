@@ -72,9 +72,7 @@ def renew_codes(request: Request) -> HttpResponse:
         with form.showing_refusals():
             recovery_codes = enrolment.renew_recovery_codes(request.user, form.cleaned_data["code"])
             return render(request, "preferences/codes_renewed.html", {"codes": recovery_codes})
-    return form_dialog(
-        request, form, "Make new recovery codes?", "Those that you have stop working.", button="Make codes"
-    )
+    return form_dialog(request, form, "Make new recovery codes?", "Your old codes stop working.", button="Make codes")
 
 
 @requires(Ability.OWN_ACCOUNT)

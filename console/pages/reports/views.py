@@ -31,7 +31,7 @@ MAX_TOTALS = 500
 
 class QuestionForm(Form):
     integration = forms.CharField(
-        required=False, widget=forms.TextInput({"list": "integrations", "placeholder": "All"})
+        required=False, widget=forms.TextInput({"list": "integrations", "placeholder": "Any"})
     )
     since = StartField()
     until = EndField()

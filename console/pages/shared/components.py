@@ -1,6 +1,6 @@
 """The small parts that every page is made of. These tags need no `load`."""
 
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from typing import Any
 
@@ -11,11 +11,12 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.text import Truncator
 from django.utils.timesince import timeuntil
 
 from console.audit.differences import as_line
 from console.common.times import in_zone, iso
-from console.common.wording import clock_and_zone, duration
+from console.common.wording import clock_and_zone, day, duration
 from console.db.paging import first_of
 from console.integrations.models import Deployment
 from console.pages.shared.responses import page_above
@@ -109,9 +110,14 @@ def from_now(time: datetime) -> str:
 
 
 @register.filter
-def plain(value: Any) -> str:
-    """Any stored value as a line of text."""
-    return when(value) if isinstance(value, datetime) else as_line(value)
+def plain(value: Any, most: int | None = None) -> str:
+    """Any stored value as a line of text, of at most so many characters."""
+    if not isinstance(value, date):
+        return Truncator(as_line(value)).chars(most) if most else as_line(value)
+    if isinstance(value, datetime) and value.tzinfo:
+        return when(value)
+    words = clock_and_zone(value)[0] if isinstance(value, datetime) else day(value)
+    return format_html('<time datetime="{}">{}</time>', value.isoformat(), words)
 
 
 @register.simple_tag(takes_context=True)

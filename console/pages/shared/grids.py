@@ -1,9 +1,11 @@
 """Records as a read-only grid, which `components/grid.html` draws."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import NamedTuple
 
-from console.flows.records.values import NUMBERS, as_text
+from console.flows.records.values import NUMBERS, as_text, clipped
+from console.pages.shared.components import plain
 
 MAX_CELL_LENGTH = 200
 
@@ -21,7 +23,7 @@ class Grid(NamedTuple):
 
 def grid_of(caption: str, fields: Sequence[str], records: Sequence[Mapping[str, object]]) -> Grid:
     heads = [Cell(name, _are_numbers([record.get(name) for record in records])) for name in fields]
-    rows = [[Cell(_shortened(record.get(name)), is_number) for name, is_number in heads] for record in records]
+    rows = [[Cell(_shown(record.get(name)), is_number) for name, is_number in heads] for record in records]
     return Grid(caption, heads, rows)
 
 
@@ -30,6 +32,5 @@ def _are_numbers(values: list[object]) -> bool:
     return bool(given) and all(type(value) in NUMBERS for value in given)
 
 
-def _shortened(value: object) -> str:
-    text = as_text(value)
-    return f"{text[:MAX_CELL_LENGTH]}…" if len(text) > MAX_CELL_LENGTH else text
+def _shown(value: object) -> str:
+    return plain(value) if isinstance(value, date) else clipped(as_text(value), MAX_CELL_LENGTH)

@@ -71,7 +71,7 @@ class SheetForm(Form):
 
 class NewTableForm(SheetForm):
     name = forms.CharField(max_length=200, required=False, widget=forms.TextInput({"placeholder": "Cost centres"}))
-    roles, users = _ticks("Roles that may use it"), _ticks("Other people who may use it")
+    roles, users = _ticks("Roles that may use it"), _ticks("Other users who may use it")
 
     field_order = ["name"]
 
@@ -113,7 +113,7 @@ class SettingsForm(Form):
     """A column's fields are named by its id, so that two people's changes to different columns merge."""
 
     name = forms.CharField(max_length=200)
-    roles, users = _ticks("Roles"), _ticks("People")
+    roles, users = _ticks("Roles"), _ticks("Users")
     order = forms.CharField(required=False, widget=forms.HiddenInput)  # the columns' ids
 
     def __init__(self, data: QueryDict | None, *, table: Table, user: User) -> None:

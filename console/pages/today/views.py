@@ -18,7 +18,7 @@ from schedules.recurrence.business_dates import ONE_DAY
 class DayForm(Form):
     date = InstantField(required=False, widget=forms.DateInput({"type": "date"}))
     label = forms.CharField(required=False)
-    q = forms.CharField(label="Integration", required=False, widget=forms.SearchInput({"placeholder": "All"}))
+    q = forms.CharField(label="Integration", required=False, widget=forms.SearchInput({"placeholder": "Any"}))
 
 
 @requires(Ability.VIEW)
