@@ -64,7 +64,7 @@ def propose(request: Request, change_id: int) -> HttpResponse:
 def _asking(request: HttpRequest, user: User, change: Change, form: Form) -> HttpResponse:
     address = reverse("change-propose", args=[change.pk])
     context = {"form": form, "change": change, "items": reading.items(change, user), "posts_to": address}
-    return render(request, "approvals/propose.html", context | {"runtimes": reading.runtime_names(change)})
+    return render(request, "approvals/propose.html", context | {"runtime_names": reading.runtime_names(change)})
 
 
 @requires(Ability.APPROVE)

@@ -34,7 +34,7 @@ def show(request: Request, change_id: int) -> HttpResponse:
     context = {
         "change": change,
         "items": reading.items(change, user),
-        "runtimes": reading.runtime_names(change),
+        "runtime_names": reading.runtime_names(change),
         "barred": barred,
         "may_approve": is_asked and not barred,
         "is_own": user == change.proposer,

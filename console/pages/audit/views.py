@@ -29,7 +29,7 @@ class TrailForm(Form):
     actor = forms.CharField(required=False, label="Who", widget=forms.TextInput({"placeholder": "Anyone"}))
     action = forms.CharField(required=False, widget=forms.Select(choices=wording.choices()))
     target = forms.CharField(
-        required=False, label="About", widget=forms.TextInput({"placeholder": "Part of a name or code"})
+        required=False, label="About", widget=forms.TextInput({"placeholder": "Name or code"})
     )
     since = StartField()
     until = EndField()
