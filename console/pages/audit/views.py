@@ -28,9 +28,7 @@ SALT = "runs.seals.views"
 class TrailForm(Form):
     actor = forms.CharField(required=False, label="Who", widget=forms.TextInput({"placeholder": "Anyone"}))
     action = forms.CharField(required=False, widget=forms.Select(choices=wording.choices()))
-    target = forms.CharField(
-        required=False, label="About", widget=forms.TextInput({"placeholder": "Name or code"})
-    )
+    target = forms.CharField(required=False, label="About", widget=forms.TextInput({"placeholder": "Name or code"}))
     since = StartField()
     until = EndField()
 
