@@ -160,6 +160,22 @@ def test_a_typed_value_is_compared_as_what_it_is(designer, erp, field, compariso
     assert designer.form.values["step.where.0.comparison"] == [comparison]
 
 
+def test_changing_one_row_leaves_the_meaning_of_the_others(designer, erp):
+    fields = {"a": "x", "b": '{{ row.name | replace("\\r", "") }}', "c": '{{ row.name | default("another") }}'}
+    where = '{{ row.name == "x" and row.updated_at <= "2020-01-01" | date }}'
+    designer.load(
+        READ,
+        {"id": "shape", "type": "map", "from": "read", "fields": fields | {"d": "end\r\n"}},
+        {"id": "some", "type": "filter", "from": "read", "where": where},
+        at="steps.1",
+    )
+    designer.change({"step.fields.0.item.typed": "y"})
+    designer.open("steps.2")
+    designer.change({"step.where.0.right.typed": "y"})
+    assert designer.steps[1]["fields"] == fields | {"a": "y", "d": 'end{{ "\\r" }}\n'}
+    assert designer.steps[2]["where"] == where.replace('"x"', '"y"')
+
+
 def test_a_condition_goes_from_rows_to_an_expression_and_back(designer, erp):
     designer.load(READ, {"id": "some", "type": "filter", "from": "read", "where": "row.id > 1"}, at="steps.1")
     designer.change(do="expression", of="step.where")

@@ -104,6 +104,13 @@ def pieces(template: str) -> Iterator[TemplatePiece]:
     yield TemplatePiece(template[position:], False)
 
 
+def with_returns_escaped(template: str) -> str:
+    """The same template with each carriage return as an expression, since a browser turns a bare one into a newline."""
+    return "".join(
+        text if is_expression else text.replace("\r", '{{ "\\r" }}') for text, is_expression in pieces(template)
+    )
+
+
 def reference(*path: str) -> str:
     return path[0] + "".join(
         f".{part}" if part.isascii() and part.isidentifier() else f"[{quote(part)}]" for part in path[1:]
@@ -147,6 +154,8 @@ def from_template(text: str) -> FieldRef | None:
 
 
 def from_node(node: Any) -> FieldRef | None:
+    if any("\r" in str(getattr(each, "value", "")) for each in (node, *node.find_all(nodes.Const))):
+        return None  # no box can hold a carriage return
     match node:
         case nodes.Name(name=name) if name == NOT_CHOSEN:
             return FieldRef()

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 from django.http import QueryDict
 from django.utils.safestring import SafeString
 
-from console.common.errors import Invalid
 from console.flows.fields import FormField
 from console.pages.designer.suggestions import Suggestions
 
@@ -17,8 +16,6 @@ class Posted:
     """A posted form and the button that was pressed: `do` is its action, and `of` the control or row to act on."""
 
     def __init__(self, data: QueryDict, do: str = "", of: str = "") -> None:
-        if any("\x00" in text for _, texts in data.lists() for text in texts):
-            raise Invalid("That holds a null character, which can't be stored.")
         self.data, self.do, self.of = data, do, of
         self.focus = ""  # the id of what is to get the focus next
 

@@ -106,10 +106,11 @@ class ConditionControl(Widget):
     rows: Sequence[ClauseRow] = ()
     joiner = "and"
     expression: TemplateBox | None = None
+    stored: Sequence[Clause] = ()
 
     def load(self, value: Any) -> None:
         if rows := rows_of(value or ""):
-            self.expression, self.joiner = None, rows.joiner
+            self.expression, self.joiner, self.stored = None, rows.joiner, rows.clauses
             self.rows = [self._row(f"{self.name}.{position}", position) for position in range(len(rows.clauses))]
             for row, clause in zip(self.rows, rows.clauses, strict=True):
                 row.left.load(clause.left)
@@ -125,8 +126,8 @@ class ConditionControl(Widget):
                 return self.load(text if rows_of(text) else "")
             return self._write_out(text)
         self.expression, self.joiner = None, "or" if posted.text(f"{self.name}.joiner") == "or" else "and"
-        stored, self.rows = {row.right.ref.typed for row in self.rows}, list(self._read_rows(posted))
-        if formula := self._with_typed_formulas(stored):
+        self.rows = list(self._read_rows(posted))
+        if formula := self._with_typed_formulas():
             return self._write_out(formula)
         if posted.pressed("formula", self.name) and self.as_formula:
             posted.focus = f"{self.name}.expression"
@@ -140,7 +141,8 @@ class ConditionControl(Widget):
         if self.expression:
             return self.expression.value()
         for row in self.rows:
-            row.convert()
+            if row.clause() not in self.stored:  # a conversion would change what an untouched row lets through
+                row.convert()
         return self._clauses().template() or None
 
     @property
@@ -156,8 +158,9 @@ class ConditionControl(Widget):
     def fits_rows(self) -> bool:
         return bool(self.expression and rows_of(self.expression.text))
 
-    def _with_typed_formulas(self, stored: set[str]) -> str | None:
+    def _with_typed_formulas(self) -> str | None:
         """A value that has just been typed as =TODAY() makes the whole condition a formula."""
+        stored = {clause.right.typed for clause in self.stored}
         clauses = tuple(
             clause._replace(right=FieldRef(typed_formulas.FORMULA, typed))
             if typed_formulas.is_formula(typed := clause.right.typed) and typed not in stored

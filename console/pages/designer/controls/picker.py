@@ -107,7 +107,8 @@ class Picker(Widget):
             if conversion := CONVERSIONS.get(key := posted.text(name)):
                 if conversion.needs and f"{name}.{key}" not in posted.data and kind in ("text", ""):
                     yield conversion.needs, ""
-                if (argument := posted.text(f"{name}.{key}", conversion.default)) == OWN_FORMAT:
+                argument = posted.text(f"{name}.{key}", conversion.default)
+                if argument == OWN_FORMAT and conversion.formats:
                     argument, posted.focus = conversion.default, f"{name}.{key}"
                     self.own_formats |= {posted.focus}
                 kind = conversion.result_kind or kind
@@ -123,6 +124,7 @@ class ValuePicker(Picker):
 
     def load(self, value: Any) -> None:
         if isinstance(value, str):
+            value = field_refs.with_returns_escaped(value)
             ref = field_refs.from_template(value)
             self.ref = ref if ref and ref.source != "text" else FieldRef("text", typed_formulas.as_typed(value))
 
