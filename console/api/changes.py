@@ -116,7 +116,7 @@ def _own_reason(request: Request) -> str | None:
     """An activation's notes, or the reason that a release has anyway."""
     if request.method == "POST" and request.content_type == "application/json":
         with suppress(msgspec.DecodeError):
-            if isinstance(body := exactjson.decode(request.body), dict):
+            if isinstance(body := exactjson.decode_input(request.body), dict):
                 return body.get("reason") or body.get("notes")
     return None
 

@@ -39,7 +39,7 @@ def fields_in(request: HttpRequest, own: Collection[str]) -> dict[str, Any]:
     if any("\x00" in name + text for name, text in fields.items()):
         raise Invalid("The form holds a null character, which can't be stored.")
     try:
-        parameters = {**exactjson.decode(fields.pop("parameters", "{}").encode())}
+        parameters = {**exactjson.decode_input(fields.pop("parameters", "{}"))}
     except (ValueError, TypeError):
         raise Invalid.at("parameters", "This must be a JSON object.") from None
     parameters |= {name.removeprefix(PREFIX): fields.pop(name) for name in list(fields) if name not in own}

@@ -83,7 +83,8 @@ def test_a_file_can_only_be_uploaded(api, feed):
     assert "can't be typed" in feed.post("runs", {"parameters": {"orders": value}}, status=422)["detail"]
     assert "can't be typed" in api.patch(f"{feed.path}/parameters", {"orders": value}, status=422)["detail"]
     assert "no file parameter called “batch”" in submit(feed, batch=sent(), status=422)["detail"]
-    assert "JSON object" in submit(feed, parameters="[1", status=422)["detail"]
+    for unreadable in ("[1", "[" * 5000, '{"batch": 1e99999999999999999999}'):
+        assert "JSON object" in submit(feed, parameters=unreadable, status=422)["detail"]
     assign = {"id": "set", "type": "assign", "parameter": "orders", "value": "x"}
     refusal = Feed(api, [assign], code="SET", parameters=FILE, activate=False).post("activate", status=422)
     assert "can't be typed, set or stored" in refusal["detail"]

@@ -113,9 +113,7 @@ def _like(value: Any, text: str) -> Any:
 
 
 def _json(text: str, kind: Any) -> Any:
-    with suppress(msgspec.DecodeError, RecursionError, ArithmeticError):
-        value = exactjson.decode(text)
-        is_huge = isinstance(value, Decimal) and abs(value.adjusted()) > 1000
-        if isinstance(value, kind) and not (isinstance(value, bool) or is_huge):
+    with suppress(msgspec.DecodeError):
+        if isinstance(value := exactjson.decode_input(text), kind) and not isinstance(value, bool):
             return value
     raise ValueError('This is not valid JSON of the right kind, such as {"id": 7}.')
