@@ -16,7 +16,7 @@ from console.db.slices import sliced
 from console.flows.tables.uses import connection_codes, table_codes
 from console.integrations import runtime_overrides
 from console.integrations.models import Deployment, Integration, ParameterChange
-from console.runtimes import DEFAULT_RUNTIME, Runtime
+from console.runtimes import DEFAULT_RUNTIME, Runtime, on_runtime
 from console.tables.models import Table
 from runs.failed_records.models import FailedRecord
 from runs.models import Run
@@ -34,8 +34,7 @@ class Base(NamedTuple):
 
     @property
     def name(self) -> str:
-        where = "" if self.runtime == DEFAULT_RUNTIME else f" on {self.runtime}"
-        return f"{KINDS[self.kind].words} {self.code}{where}"
+        return on_runtime(f"{KINDS[self.kind].words} {self.code}", self.runtime)
 
 
 Pinned = tuple[str, str, str, str]  # a base, and its version

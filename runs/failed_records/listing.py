@@ -9,7 +9,6 @@ from django.db.models.functions import Cast
 from pydantic import Field
 
 from console.accounts.models import User
-from console.accounts.roles import Ability
 from console.audit_reading import lookups, names
 from console.audit_reading.filters import Narrowing, Typed
 from console.common import exactjson
@@ -134,12 +133,9 @@ def versions_of(items: QuerySet[FailedRecord]) -> list[int]:
 
 
 def with_values(user: User, version_ids: Iterable[int]) -> set[int]:
-    """Those of the versions whose records the user may see, by the same rule as for a run."""
-    if not user.may(Ability.SEE_VALUES):
-        return set()
-    used = dict(Version.objects.filter(pk__in=list(version_ids)).values_list("pk", "connections"))
-    loaded = grants.load({code for codes in used.values() for code in codes})
-    return {pk for pk, codes in used.items() if not grants.denied(user, codes, loaded)}
+    """Those of the versions whose records the user may see."""
+    used = Version.objects.filter(pk__in=list(version_ids)).values_list("pk", "connections")
+    return grants.with_values(user, dict(used))
 
 
 class CauseGroup(NamedTuple):

@@ -12,7 +12,8 @@ from console.db import columns
 from console.db.id_lists import id_list
 from console.integrations.models import Deployment
 from runs.forecast.subjects import Subject
-from runs.models import Run, Status, Trigger
+from runs.models import Run, Trigger
+from runs.repeats import successes_in_sequence
 
 RECENT = 7
 FEWEST = 3
@@ -42,8 +43,7 @@ def forget() -> None:
 
 
 def _read(ids: Sequence[int]) -> dict[int, Usual]:
-    successes = Run.objects.filter(deployment=OuterRef("pk"), status=Status.SUCCEEDED, in_sequence__in=[True])
-    newest = successes.filter(moves_state=True).order_by("-id").values("id")
+    newest = successes_in_sequence().filter(deployment=OuterRef("pk")).order_by("-id").values("id")
     # One look into the index for each, however long the history is.
     own = Deployment.objects.filter(pk__in=id_list(ids))
     rows = own.values_list(*(Subquery(newest[n : n + 1]) for n in range(RECENT)))
