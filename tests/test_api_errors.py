@@ -64,3 +64,17 @@ def test_no_two_schemas_in_the_docs_share_a_name(client, monkeypatch):
     monkeypatch.setattr(OpenAPISchema, "add_schema_definitions", compare)
     assert client.get("/api/v1/openapi.json").json()["components"]["schemas"]
     assert not clashes
+
+
+def test_the_docs_describe_refusals_proposals_and_files(api):
+    document = api.get("/openapi.json")
+
+    def fields(method, path, status):
+        schema = document["paths"][f"/api/v1{path}"][method]["responses"][status]["content"]["application/json"]
+        return document["components"]["schemas"][schema["schema"]["$ref"].rpartition("/")[2]]["required"]
+
+    assert fields("get", "/runs/{run_id}", "4XX") == list(api.get("/runs/1", status=404))
+    api.put("/runtimes/live", {"needs_approval": True})
+    proposed = api.put("/runtimes/live", {"time_zone": "Asia/Tokyo"}, status=202)
+    assert fields("put", "/runtimes/{code}", "202") == list(proposed)
+    assert list(document["paths"]["/api/v1/runs/export"]["get"]["responses"]["200"]["content"]) == ["*/*"]

@@ -15,7 +15,7 @@ from ninja.operation import Operation
 from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 
-from console.api import changes, etags
+from console.api import changes, etags, replies
 from console.audit.gate import ApprovalNeeded
 from console.common import exactjson
 from console.common.errors import Invalid, Refusal
@@ -94,6 +94,7 @@ class Api(NinjaAPI):
     def get_openapi_schema(self, **kwargs: Any) -> OpenAPISchema:
         schema = super().get_openapi_schema(**kwargs)
         etags.describe(schema["paths"])
+        replies.describe(schema)
         return schema
 
 
