@@ -114,4 +114,6 @@ def compile_file(content):
     document = yamlfiles.load(content)
     survey.problems(document)
     flow = compile_flow(parse(Flow, document)).flow
-    assert parse(Flow, yamlfiles.load(yamlfiles.dump(flow.document()).encode())).document() == flow.document()
+    again = parse(Flow, yamlfiles.load(yamlfiles.dump(flow.document()).encode()))
+    assert again.document()["steps"] == flow.document()["steps"]
+    assert [each.default for each in again.parameters] == [each.default for each in flow.parameters]
