@@ -1,9 +1,10 @@
 """What each release stored still opens. A folder here holds one release's files, which must never be made afresh.
 
 Its backup holds the sample, run once after a supplier was added; a started schedule, a calendar, a second user and a
-secret. The keys and the token in it guard nothing.
+secret. From 0.2.0 on it holds all that `filling.py` adds. The keys and the tokens guard nothing.
 """
 
+import json
 from pathlib import Path
 
 import pytest
@@ -12,10 +13,12 @@ from django.core.management import call_command
 
 from console.common import yamlfiles
 from tests.support.clients import HTMX
+from tests.support.databases import Scratch
+from tests.support.factors import code_now
 from tests.support.installation import Forked, LiveApi
 from tests.support.servers import eventually
+from tests.upgrade.filling import SAMPLE, ended, reply_to
 
-SAMPLE = "/integrations/NEW_SUPPLIERS"
 each_release = pytest.mark.parametrize(
     "release", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
 )
@@ -26,8 +29,17 @@ each_release = pytest.mark.parametrize(
 def test_an_installation_opens_whole(release, tmp_path):
     with Forked(tmp_path / "home") as installation:
         installation.run("restore", release / "backup.zip")
-        installation.serve()
         api = LiveApi(installation.url, (release / "token.txt").read_text().strip())
+        if is_filled := (release / "replies.jsonl").exists():
+            # They were made by another machine's clock, which may have been ahead of this one's.
+            installation.database("delete from runtimes_clockrecord")
+            installation.database("update accounts_secondfactor set last_step = 0")
+            web = installation.serve("web")  # alone, since a scheduler would prune history and end waits
+            check_what_was_stored(release, api)
+            check_that_people_can_go_on(release, api, installation.url)
+            web.kill()
+            web.wait()
+        installation.serve()
 
         api.post("/runtimes/default/resume")
         assert api.get("/users/auditor")["roles"] == ["Auditor"]
@@ -42,18 +54,57 @@ def test_an_installation_opens_whole(release, tmp_path):
         # A secret that could not be read would count as absent, and this one is required.
         api.put("/connections/shop", api.get("/connections/shop"))
 
-        run = api.post(f"{SAMPLE}/runs")["id"]
-        eventually(lambda: api.get(f"/runs/{run}")["status"] == "succeeded")
-        assert [step["records"] for step in api.get(f"/runs/{run}")["steps"][:2]] == [1, 0]  # read, and remembered
+        run = ended(api, api.post(f"{SAMPLE}/runs")["id"])
+        assert run["status"] == "succeeded"
+        read, changed = (step["records"] for step in run["steps"][:2])
+        assert read > changed == 0
+        if is_filled:
+            check_that_runs_can_go_on(api, installation.home)
         assert "was restored from a backup" in installation.run("verify_audit").stdout
+
+
+def check_what_was_stored(release, api):
+    for address, then in map(json.loads, (release / "replies.jsonl").read_text().splitlines()):
+        assert without_additions(reply_to(api, address), then) == then, address
+    folder = release / "configuration"
+    files = {file.relative_to(folder).as_posix(): file.read_text() for file in folder.rglob("*.yaml")}
+    assert api.post("/configuration/apply", {"files": files, "dry_run": True})["differences"] == []
+
+
+def without_additions(now, then):
+    """A later release may give more fields."""
+    if type(now) is type(then) is dict:
+        return {name: without_additions(now[name], then[name]) for name in now.keys() & then.keys()}
+    if type(now) is type(then) is list and len(now) == len(then):
+        return list(map(without_additions, now, then))
+    return now
+
+
+def check_that_people_can_go_on(release, api, url):
+    secrets = json.loads((release / "secrets.json").read_text())
+    LiveApi(url, secrets["approver_token"]).post("/changes/2/approve")
+    assert api.get("/integrations/LOAD/schedule?runtime=live")["calendar"] == "office"
+    api.post("/preferences/second-factor/recovery-codes", {"code": secrets["recovery_codes"][0]})
+    api.post("/preferences/second-factor/turn-off", {"code": code_now()})
+    assert api.get("/single-sign-on")["has_client_secret"]
+
+
+def check_that_runs_can_go_on(api, home):
+    api.post("/failed-records/retry", {"ids": [2]})
+    eventually(lambda: api.get("/failed-records/2")["state"] == "delivered")
+    assert (
+        ended(api, api.post("/integrations/INSERTS/runs", {"parameters": {"fails": False}})["id"])["status"]
+        == "succeeded"
+    )
+    assert Scratch("sqlite", f"sqlite:///{home}/sample/suppliers.sqlite3")("select * from sent") == [(1,)]
 
 
 @each_release
 def test_exported_files_import(release, api, pages):
+    api.put("/calendars/office", {"name": "Office"})
     content = (release / "integration.yaml").read_bytes()
     pages.post("/integrations/-/import/", {"file": SimpleUploadedFile("integration.yaml", content)}, headers=HTMX)
     assert api.get(SAMPLE)["steps"] == yamlfiles.load(content)["steps"]
-    api.put("/calendars/office", {"name": "Office"})
     assert (
         api.put(f"{SAMPLE}/schedule", yamlfiles.load((release / "schedule.yaml").read_bytes()))["calendar"] == "office"
     )
