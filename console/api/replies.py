@@ -39,7 +39,7 @@ def describe(document: dict[str, Any]) -> None:
         for method, operation in operations.items():
             replies = operation["responses"]
             if 200 in replies:
-                replies[200].setdefault("content", {"*/*": {"schema": {"type": "string", "format": "binary"}}})
+                replies[200].setdefault("content", {"*/*": {}})  # a file, in the format that was asked for
             if 412 in replies:
                 replies[412] |= _holding(RefusalOut)
             if method != "get":
