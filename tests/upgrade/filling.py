@@ -132,16 +132,12 @@ def deliveries_and_alerts(api, shop):
     """INSERTS fails after its insert, and the shop hangs up on CALLS. Nothing is left that would call the shop."""
     api.put("/connections/shop", {"type": "http", "base_url": shop.url, "auth": Issuer(shop).auth})
     shop.on("POST /orders", HANG_UP)
-    insert = {
-        "id": "add",
-        "type": "sql_execute",
-        "connection": "sample_suppliers",
-        "sql": "insert into sent values (1)",
-    }
-    create = insert | {"sql": "create table sent (id integer)"}
+    database = {"id": "add", "connection": "sample_suppliers"}
+    create = database | {"type": "sql_execute", "sql": "create table sent (id integer)"}
+    insert = database | {"type": "sql_write", "from": "rows", "table": "sent"}
     ended(api, Feed(api, [create], code="INSERTS").submit())
     stop = {"id": "end", "type": "stop", "outcome": "failed", "text": "Not yet."}
-    steps = [insert, {"id": "check", "type": "if", "condition": "params.fails", "then": [stop]}]
+    steps = [SUPPLIERS, insert, {"id": "check", "type": "if", "condition": "params.fails", "then": [stop]}]
     ended(
         api,
         Feed(api, steps, code="INSERTS", parameters=[{"name": "fails", "type": "boolean", "default": True}]).submit(),

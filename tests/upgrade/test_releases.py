@@ -92,11 +92,10 @@ def check_that_people_can_go_on(release, api, url):
 def check_that_runs_can_go_on(api, home):
     api.post("/failed-records/retry", {"ids": [2]})
     eventually(lambda: api.get("/failed-records/2")["state"] == "delivered")
-    assert (
-        ended(api, api.post("/integrations/INSERTS/runs", {"parameters": {"fails": False}})["id"])["status"]
-        == "succeeded"
-    )
-    assert Scratch("sqlite", f"sqlite:///{home}/sample/suppliers.sqlite3")("select * from sent") == [(1,)]
+    api.patch("/integrations/INSERTS/parameters", {"fails": False})
+    assert ended(api, api.post("/integrations/INSERTS/runs")["id"])["status"] == "succeeded"
+    suppliers = Scratch("sqlite", f"sqlite:///{home}/sample/suppliers.sqlite3")
+    assert suppliers("select count(*) from sent") == [(7,)]  # none twice
 
 
 @each_release

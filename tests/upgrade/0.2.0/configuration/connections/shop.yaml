@@ -2,9 +2,9 @@ code: shop
 name: shop
 type: http
 max_runs: null
-base_url: http://127.0.0.1:57571
+base_url: http://127.0.0.1:47969
 auth:
-  token_url: http://127.0.0.1:57571/token
+  token_url: http://127.0.0.1:47969/token
   kind: oauth2_refresh
   client_id: id
   scope: ''

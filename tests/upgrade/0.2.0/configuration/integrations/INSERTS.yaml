@@ -6,10 +6,15 @@ parameters:
   type: boolean
   default: true
 steps:
-- id: add
-  type: sql_execute
+- id: rows
+  type: sql_query
   connection: sample_suppliers
-  sql: insert into sent values (1)
+  sql: select id from suppliers
+- id: add
+  type: sql_write
+  connection: sample_suppliers
+  from: rows
+  table: sent
 - id: check
   type: if
   condition: params.fails
