@@ -37,7 +37,7 @@ def main() -> None:
             building(page)
             sign_in(page, "approver", password)
             page.goto("/approvals/2/")
-            take("approval", page.locator("main header").first, cards(page).nth(1))
+            take("approval", cards(page).nth(1))
 
 
 @contextmanager
@@ -138,7 +138,7 @@ def building(page: Page) -> None:
     page.get_by_label("Your IBAN").fill("DE89370400440532013000")
     page.get_by_label("Send to").select_option(label="Bank")
     expect(page.get_by_text("CtrlSum")).to_be_visible()
-    take("bank-file", page.get_by_text("Send to", exact=True), page.get_by_text("Nothing has been written"))
+    take("bank-file", page.get_by_role("heading", name="The file"), page.get_by_text("Nothing has been written"))
 
     page.goto("/integrations/")
     press(page, "Create")
@@ -157,9 +157,9 @@ def building(page: Page) -> None:
         expect(page.locator("body[data-draft=idle]")).to_be_attached()
     page.get_by_label("Value 1: typed").fill("500")
     page.get_by_label("Value 1: typed").blur()
-    expect(page.get_by_role("heading", name="from “Filter”")).to_be_visible()
+    expect(page.get_by_role("heading", name="from Filter")).to_be_visible()
     tools = page.get_by_role("button", name="Undo"), page.get_by_text("Edit as YAML")
-    take("designer", *tools, page.get_by_role("table").last)
+    take("designer", *tools, page.get_by_role("table").last.locator(".."))
 
 
 def orders(path: Path, third_amount: object = 195) -> Path:
