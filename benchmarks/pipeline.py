@@ -7,14 +7,14 @@ from contextlib import closing
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks import environments, orders
 from benchmarks.shapes import NUMBERS, SHAPES, Shape
 from tests.support.databases import Scratch, scratch_database
 
 ROWS = 300_000
-TURNS = 3
+TURNS = 2
 FILE_PEERS = {"petl": "petl", "polars": "Polars", "duckdb": "DuckDB", "inserts": "The inserts alone"}
 DATABASE_PEERS = {"dlt": "dlt", "copy": "COPY and merge"}
 
@@ -53,20 +53,21 @@ class Turn(NamedTuple):
 
 
 def pipeline(*, peers: bool) -> None:
-    """CSV, filter, map, SQLite upsert: rows a second, in the best of three turns, and peak memory."""
-    with orders.workshop() as shop:
-        for shape in SHAPES:
-            shape.write(shop.inbox / f"{shape.name}.csv", ROWS)
+    """CSV, filter, map, SQLite upsert: rows a second, in the better of two turns, and peak memory."""
+    names = {"": "Tickwell", **(FILE_PEERS if peers else {})}
+    for shape in SHAPES:
+        with orders.workshop() as shop:  # a new one, since a child that is reused keeps its peak
+            shape.write(source := shop.inbox / f"{shape.name}.csv", ROWS)
             shop.settle()
-            names = {"": "Tickwell", **(FILE_PEERS if peers else {})}
             _compare(shape.name, {name: partial(_file_turn, shop, shape, peer) for peer, name in names.items()})
-        NUMBERS.write(shop.inbox / f"{NUMBERS.name}.csv", 10 * ROWS)
-        shop.settle()
-        print(_line(NUMBERS.name, "Tickwell", 10 * ROWS, _file_turn(shop, NUMBERS, "")), flush=True)
+            if shape is NUMBERS:
+                shape.write(source, 10 * ROWS)
+                shop.settle()
+                print(_line(shape.name, "Tickwell", 10 * ROWS, _file_turn(shop, shape, "")), flush=True)
 
 
 def postgres(*, peers: bool) -> None:
-    """PostgreSQL, map, upsert into a PostgreSQL table that has half of the keys: likewise."""
+    """PostgreSQL, map, upsert into a PostgreSQL table that has half of the keys: rows a second, and peak memory."""
     with orders.workshop() as shop, scratch_database("postgresql", shop.inbox) as source:
         source(SOURCE)
         source("vacuum analyze")
@@ -118,6 +119,6 @@ def _database_turn(shop: orders.Workshop, source: Scratch, peer: str) -> Turn:
         return Turn(*measured, target(DIGEST)[0][0])
 
 
-def _by_tickwell(shop: orders.Workshop, steps: list[dict], target: Scratch) -> tuple[float, float]:
+def _by_tickwell(shop: orders.Workshop, steps: list[dict[str, Any]], target: Scratch) -> tuple[float, float]:
     shop.api.put("/connections/target", target.document())
     return orders.seconds_of(shop.run(shop.add(steps))), shop.peak_megabytes

@@ -27,9 +27,8 @@ def weight(values: Sequence[Any]) -> int:
         if _NESTED.isdisjoint(types):
             break
         nested = level if types <= _NESTED else compress(level, map(_NESTED.__contains__, map(type, level)))
-        if dict in types:
-            nested = (value.values() if type(value) is dict else value for value in nested)
-        level = list(chain.from_iterable(nested))
+        within = (value.values() if type(value) is dict else value for value in nested) if dict in types else nested
+        level = list(chain.from_iterable(within))
     return total * len(values) // (sampled or 1)
 
 

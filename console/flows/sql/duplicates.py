@@ -66,7 +66,7 @@ class Duplicates:
         """Most exports are in the order of their key, which shows at little cost that none comes twice."""
         last: list[Any] = []
         for batch, _ in self._batches():
-            keys = [*last, *self._write.keys(batch)]
+            keys: list[Any] = [*last, *self._write.keys(batch)]
             try:
                 if not all(map(lt, keys, keys[1:])):
                     return False
