@@ -21,12 +21,13 @@ def test_an_email_is_sent_once_for_each_due_time_and_each_set_of_records(payroll
     assert len(payroll.mail.emails) == 3
 
 
-def test_a_change_to_a_record_that_a_filter_dropped_sends_no_second_email(payroll):
+@pytest.mark.parametrize("change", ["update people set pay = 2 where id = 1150", "delete from people where id = 150"])
+def test_a_change_to_a_record_that_a_filter_dropped_sends_no_second_email(payroll, change):
     numbers = "with recursive n(id) as (select 100 union all select id + 1 from n where id < 1200) select id from n"
     payroll.sql(f"insert into people (id, name, pay) select id, 'Ann', 1 from ({numbers})")
-    kept = {"id": "kept", "type": "filter", "from": "people", "where": "row.id != 1150"}
+    kept = {"id": "kept", "type": "filter", "from": "people", "where": "row.id not in [150, 1150]"}
     first = payroll.build(READ, kept, EMAIL | {"text": "{{ kept.count }}"}).fail()
-    payroll.sql("update people set pay = 2 where id = 1150")
+    payroll.sql(change)
     payroll.resubmit(first)
     assert len(payroll.mail.emails) == 1
 

@@ -1,15 +1,16 @@
 """Whether an effect for a whole run has the same records as before. The run's own number and time don't count."""
 
-from collections.abc import Iterable, Iterator
-from hashlib import blake2b
+from collections import defaultdict
+from collections.abc import Iterator
+from hashlib import sha256
 from typing import Any
 
+from console.common import exactjson
 from console.flows.context import Context
 from console.flows.failed_records.routes import RoutedStep
-from console.flows.records.batches import Table
+from console.flows.records.batches import Column, Table
 from console.flows.records.digests import digest
 from console.flows.records.results import SIDES
-from console.flows.records.spill import pack
 from console.flows.records.store import Records
 
 
@@ -66,21 +67,15 @@ class _Basis:
 
 
 def _digest_of_all(records: Records) -> str:
-    whole = blake2b()
-    for part in _as_bytes(records):
-        whole.update(part)
-    return whole.hexdigest()
-
-
-def _as_bytes(records: Records) -> Iterable[bytes]:
-    """It takes a table's columns as they are stored, which is many times quicker than going by record."""
+    """The same wherever their batches end. A table goes by column, which is many times quicker than by record."""
+    sums: dict[tuple[str, ...], Any] = defaultdict(sha256)
     for batch in records.batches():
-        if not isinstance(batch, Table):
-            yield digest(batch.records()).encode()
-            continue
-        packed = pack(batch)
-        if packed.kept:  # it still holds the records that a filter dropped
-            packed = pack(Table(dict(batch.columns)))
-        yield digest(list(packed.columns)).encode()
-        for field, (decoder, data) in packed.columns.items():
-            yield data if decoder else digest(batch.column(field)).encode()  # equal values may pickle differently
+        layout = digest(list(batch.fields))
+        parts: dict[tuple[str, ...], Column] = (
+            {(layout, field): column for field, column in batch.columns.items()}
+            if isinstance(batch, Table)
+            else {(): batch.records()}
+        )
+        for name, values in parts.items():
+            sums[name].update(exactjson.encode(list(values))[1:-1] + b",")
+    return digest([[name, each.hexdigest()] for name, each in sums.items()])

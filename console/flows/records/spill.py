@@ -55,7 +55,6 @@ class Packed(NamedTuple):
 
 
 def pack(table: Table) -> Packed:
-    """The delivery log keeps digests of these bytes, so a change to them makes a resubmit repeat an earlier effect."""
     if isinstance(table, PackedTable):
         return table.packed
     return Packed({field: _pack(column) for field, column in table.columns.items()})
