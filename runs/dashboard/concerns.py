@@ -188,7 +188,8 @@ def _keys(now: datetime) -> Iterator[Concern]:
     for connection, (whose, key, fault, _) in pgp_keys.expiring(now):
         runtime = connection.runtime.code if connection.runtime else None
         subject = ConcernSubject(connection.pk, None, connection.name, runtime, connection.code)
-        state = f"{fault}, so runs" if fault else f"expires on {day(key.expires_at)}. After that, runs"
+        ends = None if fault else key.expires_at
+        state = f"expires on {day(ends)}. After that, runs" if ends else f"{fault}, so runs"
         text = f"{whose} {state} that use it fail."
         occurrence = crc32(f"{runtime} {key.fingerprint} {text}".encode())
         yield Concern("key", subject, occurrence, None, text, "connection")
