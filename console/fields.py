@@ -1,3 +1,4 @@
+from itertools import count
 from typing import Any
 
 from django.db import models
@@ -10,6 +11,12 @@ from console.common import exactjson
 def in_any_case(field: str, text: str) -> Exact:
     """A filter. On SQLite `iexact` is a LIKE, which fails on long text."""
     return Exact(Lower(field), Lower(models.Value(text)))
+
+
+def numbered_if_taken(code: str, rows: models.QuerySet[Any]) -> str:
+    """The code, or the first of code_2, code_3 and so on that none of the rows has in any letter case."""
+    taken = set(map(str.lower, rows.filter(code__istartswith=code).values_list("code", flat=True).distinct()))
+    return next(each for n in count(1) if (each := f"{code}_{n}" if n > 1 else code).lower() not in taken)
 
 
 class JSONTextField(models.Field):

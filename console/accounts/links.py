@@ -29,11 +29,6 @@ class Issued(NamedTuple):
 
 
 @transaction.atomic
-def invite(person: users.Person, address: str, *, by: User) -> Issued:
-    return issue(users.add(users.NewUser(**person.model_dump()), by=by), address, by=by)
-
-
-@transaction.atomic
 def issue(user: User, address: str, *, by: User | None) -> Issued:
     """Replaces the user's link. `address` is where Tickwell is reached, unless it has a public one."""
     user = users.lock_row(user)

@@ -9,7 +9,6 @@ import msgspec
 from django.http import HttpResponse, JsonResponse
 from ninja import Query, Router, Schema
 
-from console.accounts.models import Token, digest_of
 from console.accounts.roles import Ability
 from console.api.base import Listing, Needs, Paging
 from console.audit.gate import ApprovalNeeded
@@ -75,7 +74,7 @@ def get_change(request: Request, change_id: int) -> dict[str, Any]:
 @router.post("/changes/{int:change_id}/approve", auth=approver, response=ChangeOut)
 def approve_change(request: Request, change_id: int, body: Comment = Comment()) -> Change:
     """Applies it at once."""
-    return deciding.approve(reading.numbered(change_id), body, by=request.user, token=_token(request))
+    return deciding.approve(reading.numbered(change_id), body, by=request.user)
 
 
 @router.post("/changes/{int:change_id}/reject", auth=approver, response=ChangeOut)
@@ -96,7 +95,7 @@ def apply_change_in_an_emergency(request: Request, change_id: int, body: Justifi
 
 @router.post("/changes/{int:change_id}/review", auth=approver, response=ChangeOut)
 def review_emergency(request: Request, change_id: int, body: Comment = Comment()) -> Change:
-    return deciding.review(reading.numbered(change_id), body, by=request.user, token=_token(request))
+    return deciding.review(reading.numbered(change_id), body, by=request.user)
 
 
 def proposed(request: Request, needed: ApprovalNeeded, more: dict[str, Any] | None = None) -> HttpResponse:
@@ -119,10 +118,6 @@ def _own_reason(request: Request) -> str | None:
             if isinstance(body := exactjson.decode_input(request.body), dict):
                 return body.get("reason") or body.get("notes")
     return None
-
-
-def _token(request: Request) -> Token | None:
-    return Token.objects.filter(digest=digest_of(request.headers["Authorization"].partition(" ")[2])).first()
 
 
 def _effect(item: reading.Item) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from console.flows.definition import Flow
 from console.integrations import activation, deployments, drafts, importing, parameters, runtime_overrides
 from console.integrations.activation import Activation
 from console.integrations.labels import labelling
-from console.integrations.models import Deployment, ParameterChange, Version
+from console.integrations.models import Deployment, Integration, ParameterChange, Version
 from console.pages.shared.responses import Request
 from console.runtimes import DEFAULT_RUNTIME
 from runs.operations.integrations import files, removal
@@ -39,7 +39,7 @@ class DeploymentOut(Schema):
             runtime=deployment.runtime.code,
             active=deployment.version is not None,
             version=deployment.version.number if deployment.version else None,
-            tracing="payloads" if deployment.tracing_since else "steps",
+            tracing=deployment.tracing,
             labels=labelling.names_of(deployment.integration),
         )
 
@@ -84,8 +84,7 @@ def list_integrations(
 @router.get("/integrations/{code}", auth=viewer, response=dict[str, Any])
 def get_integration(request: Request, response: HttpResponse, code: str, runtime: str = DEFAULT_RUNTIME) -> Any:
     """The draft, in the shape that PUT takes."""
-    integration = deployments.find(code, runtime).integration
-    return tagged(response, drafts.snapshot(integration), integration.draft)
+    return _tagged(response, deployments.find(code, runtime).integration)
 
 
 @router.put("/integrations/{code}", response=dict[str, Any])
@@ -94,8 +93,7 @@ def save_integration(
 ) -> Any:
     """Saves a draft. What is running changes only when the draft is activated."""
     deployments.runtime_named(runtime)
-    integration = drafts.put(code, body, by=request.user, seen=seen)
-    return tagged(response, drafts.snapshot(integration), integration.draft)
+    return _tagged(response, drafts.put(code, body, by=request.user, seen=seen))
 
 
 @router.delete("/integrations/{code}", response={204: None})
@@ -167,8 +165,7 @@ def restore_version(
     """Replaces the draft with this version. If-Match takes the draft's ETag."""
     integration = deployments.find(code, runtime).integration
     version = activation.version_numbered(integration, number)
-    integration = drafts.restore(integration, version, by=request.user, seen=seen)
-    return tagged(response, drafts.snapshot(integration), integration.draft)
+    return _tagged(response, drafts.restore(integration, version, by=request.user, seen=seen))
 
 
 @router.get("/integrations/{code}/parameters", auth=viewer, response=dict[str, Any])
@@ -201,3 +198,7 @@ def list_parameter_changes(
     """Newest first. To put a value back, PATCH it."""
     _, changes = parameters.history(deployments.find(code, runtime), name)
     return paging.page(changes, "-id")
+
+
+def _tagged(response: HttpResponse, integration: Integration) -> Any:
+    return tagged(response, drafts.snapshot(integration), integration.draft)

@@ -13,7 +13,6 @@ from console.accounts.roles import Ability
 from console.api import multipart, scopes
 from console.api.base import Filtered, Needs, Paging
 from console.api.waiting import WaitOut, wait_of
-from console.audit import trail
 from console.audit_reading.exports import Format
 from console.common.validation import parse
 from console.integrations import deployments
@@ -165,8 +164,7 @@ def get_run(request: Request, run_id: int) -> dict[str, Any]:
 @router.get("/runs/{int:run_id}/steps/{step}/{kind}", auth=Needs(Ability.SEE_VALUES))
 def get_records(request: Request, run_id: int, step: str, kind: Payload.Kind) -> StreamingHttpResponse:
     """The records that a step set aside, or its traced sample, as JSON Lines."""
-    kept = payloads.KeptRecords(filters.numbered(run_id), step, kind, by=request.user)
-    trail.record(request.user, "export.download", kept.run, after={"what": kept.kind.label, "step": step})
+    kept = payloads.download(filters.numbered(run_id), step, kind, by=request.user)
     return StreamingHttpResponse(kept.chunks(), content_type="application/x-ndjson")
 
 

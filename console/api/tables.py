@@ -89,7 +89,7 @@ def save_table(request: Request, code: str, body: TableDocument, seen: IfMatch, 
 def get_table(request: Request, code: str, revision: Number | None = None) -> Any:
     """What PUT takes, as it is now or as it was at a `revision`."""
     table = store.named(code, request.user)
-    return _in_full(table, _revision(table, revision))
+    return _in_full(table, store.revision_numbered(table, revision))
 
 
 @router.delete("/tables/{code}", auth=Needs(Ability.KEEP_TABLES), response={204: None})
@@ -128,7 +128,7 @@ def import_table_rows(
 def export_table(request: Request, code: str, revision: Number | None = None) -> StreamingHttpResponse:
     """As a workbook."""
     table = store.named(code, request.user)
-    chunks = editing.export(table, _revision(table, revision), by=request.user)
+    chunks = editing.export(table, store.revision_numbered(table, revision), by=request.user)
     return streamed_download(chunks, f"{code}.xlsx", files.MEDIA_TYPE, bom=False)
 
 
@@ -165,10 +165,6 @@ def list_table_changes(
 def undo_table_change(request: Request, response: HttpResponse, code: str, change_id: int, seen: IfMatch) -> Any:
     """Puts one row back as it was before that change."""
     return _tagged(response, editing.undo(code, change_id, by=request.user, seen=seen))
-
-
-def _revision(table: Table, number: int | None) -> TableRevision:
-    return store.revision_numbered(table, number) if number else table.revision
 
 
 def _tagged(response: HttpResponse, table: Table) -> dict[str, Any]:

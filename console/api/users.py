@@ -145,16 +145,13 @@ def delete_user(
 @router.post("/invitations", response={201: LinkOut})
 def invite_user(request: Request, body: users.Person) -> links.Issued:
     """Adds a user with no password, and returns the one-time link with which they choose one."""
-    passwords.require_allowed(body.username)
-    return links.invite(body, request.build_absolute_uri("/"), by=request.user)
+    return passwords.invite(body, request.build_absolute_uri("/"), by=request.user)
 
 
 @router.post("/users/{username}/link", response={201: LinkOut})
 def issue_link(request: Request, username: str) -> links.Issued:
     """A one-time link with which the user chooses a new password. It replaces any earlier link."""
-    user = users.named(username)
-    passwords.require_allowed(user.username)
-    return links.issue(user, request.build_absolute_uri("/"), by=request.user)
+    return passwords.issue_link(users.named(username), request.build_absolute_uri("/"), by=request.user)
 
 
 @router.get("/users/{username}/tokens", response=Listing[TokenOut])

@@ -1,7 +1,6 @@
 """Finding, locking and auditing stored connections. Saving and deleting one are in runs.operations.connections."""
 
 from collections.abc import Mapping
-from itertools import count
 from typing import Any
 
 from django.utils.text import slugify
@@ -12,6 +11,7 @@ from console.common.errors import existing
 from console.connections.models import Connection
 from console.connections.settings_merge import stored_secrets
 from console.db.optimistic_locking import MISSING, Snapshot
+from console.fields import numbered_if_taken
 
 
 def named(code: str) -> Connection:
@@ -20,8 +20,7 @@ def named(code: str) -> Connection:
 
 def free_code(name: str, type_name: str) -> str:
     stem = slugify(name).replace("-", "_")[:56] or type_name  # a name may have no Latin letter
-    taken = {code.lower() for code in Connection.objects.filter(code__istartswith=stem).values_list("code", flat=True)}
-    return next(code for n in count(1) if (code := f"{stem}_{n}" if n > 1 else stem) not in taken)
+    return numbered_if_taken(stem, Connection.objects.all())
 
 
 def snapshot(connection: Connection) -> Snapshot:

@@ -186,5 +186,4 @@ def _check_chain(program: Program, deployment: Deployment) -> None:
 def audited(deployment: Deployment) -> dict[str, object]:
     if not (version := deployment.version):
         return {}
-    tracing = "payloads" if deployment.tracing_since else "steps"
-    return {"version": version.number, "notes": version.notes or None, "tracing": tracing}
+    return {"version": version.number, "notes": version.notes or None, "tracing": deployment.tracing}

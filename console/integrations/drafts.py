@@ -14,6 +14,7 @@ from console.common import exactjson
 from console.common.errors import Conflict, Invalid
 from console.common.validation import Code, Document, Name, parse
 from console.db.optimistic_locking import MISSING, Seen, Snapshot
+from console.fields import numbered_if_taken
 from console.flows.checks.survey import Survey
 from console.flows.definition import Flow
 from console.integrations import deployments
@@ -132,5 +133,4 @@ def _fill(integration: Integration, document: dict[str, Any], by: User) -> None:
 def _free_code(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name.upper()).encode("ascii", "ignore").decode()
     stem = "_".join(re.findall("[A-Z0-9]+", letters))[:56].rstrip("_") or "INTEGRATION"
-    taken = {code.upper() for code in Integration.objects.filter(code__istartswith=stem).values_list("code", flat=True)}
-    return next(code for n in count(1) if (code := f"{stem}_{n}" if n > 1 else stem) not in taken)
+    return numbered_if_taken(stem, Integration.objects.all())

@@ -84,6 +84,10 @@ class Deployment(models.Model):
         """What people call it."""
         return on_runtime(self.integration.name, self.runtime.code, self.runtime.name)
 
+    @property
+    def tracing(self) -> str:
+        return "payloads" if self.tracing_since else "steps"
+
     def url(self, name: str) -> str:
         """The address of one of this deployment's pages."""
         return reverse(name, args=[self.integration.code], query=self.runtime.query)

@@ -1,7 +1,9 @@
-"""Who may still use a password while single sign-on is required."""
+"""Who may still use a password while single sign-on is required, and so be given a link to choose one."""
 
+from django.db import transaction
 from django.db.models import QuerySet
 
+from console.accounts import links, users
 from console.accounts.models import SignIn, User
 from console.common.errors import Conflict
 from console.sso.models import Provider
@@ -18,6 +20,18 @@ def are_allowed(username: str) -> bool:
 def require_allowed(username: str) -> None:
     if not are_allowed(username):
         raise Conflict(f"Single sign-on is required, and {username} is not an emergency administrator.")
+
+
+@transaction.atomic
+def invite(person: users.Person, address: str, *, by: User) -> links.Issued:
+    """Adds a user, with the link at which they choose a password."""
+    require_allowed(person.username)
+    return links.issue(users.add(users.NewUser(**person.model_dump()), by=by), address, by=by)
+
+
+def issue_link(user: User, address: str, *, by: User | None) -> links.Issued:
+    require_allowed(user.username)
+    return links.issue(user, address, by=by)
 
 
 def emergency_administrators() -> list[User]:

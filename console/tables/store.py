@@ -1,7 +1,6 @@
 """Finding and locking tables, and reading their rows at any revision."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
 
 from django.db.models import Q, QuerySet
 from django.utils.text import slugify
@@ -9,6 +8,7 @@ from django.utils.text import slugify
 from console.accounts.models import User
 from console.common.errors import Forbidden, existing
 from console.db.optimistic_locking import MISSING, Snapshot
+from console.fields import numbered_if_taken
 from console.flows.errors import StepError
 from console.flows.records.batches import Table as Columns
 from console.flows.tables import reading
@@ -37,16 +37,17 @@ def lock(code: str) -> None:
 
 def free_code(name: str) -> str:
     stem = slugify(name).replace("-", "_")[:56] or "table"  # a name may have no Latin letter
-    ever = TableRevision.objects.filter(code__istartswith=stem).values_list("code", flat=True).distinct()
-    taken = set(map(str.lower, ever))
-    return next(code for n in count(1) if (code := f"{stem}_{n}" if n > 1 else stem) not in taken)
+    return numbered_if_taken(stem, TableRevision.objects.all())
 
 
 def snapshot(table: Table) -> Snapshot:
     return Snapshot(table.audited(), table.code, ["table.add", "table.change"]) if table.pk else MISSING
 
 
-def revision_numbered(table: Table, number: int) -> TableRevision:
+def revision_numbered(table: Table, number: int | None) -> TableRevision:
+    """With no number, the latest."""
+    if number is None:
+        return table.revision
     return existing(table.revisions.filter(number=number).first(), f"“{table.name}” has no revision {number}.")
 
 

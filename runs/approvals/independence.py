@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from console.accounts.models import Token, User
+from console.accounts.models import User
 from console.accounts.roles import HOLDERS, Ability
 from console.audit.models import Entry
 from console.audit.trail import NOT_USERS
@@ -41,8 +41,8 @@ def editors(deployment: Deployment, outgoing: Version | None) -> set[str]:
     return set(entries.values_list("actor", flat=True).distinct())
 
 
-def why_not(user: User, change: Change, token: Token | None = None) -> str:
-    """Why the user may not approve or review the change, with this token if they came with one. Empty if they may."""
+def why_not(user: User, change: Change) -> str:
+    """Why the user may not approve or review the change, with any token that they came with. Empty if they may."""
     if user.service:
         return "A service account can't approve. That takes a person."
     if not user.may(Ability.APPROVE):
@@ -58,6 +58,7 @@ def why_not(user: User, change: Change, token: Token | None = None) -> str:
     over_user = _holds_on([user.username], since, roles_count=True)
     if deed := _first(over_user, authors) or _first(_holds_on(authors, since), [user.username]):
         return f"Someone else must look at this change, since one person could be acting as two: {deed}"
+    token = user.token
     if token and _first(_holds_on([user.username], token.created_at - RECENT, token.created_at), authors):
         return "This token was made while an author of the change had a way into your account. Make a new one."
     return ""

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from console.accounts.models import User
+from console.audit import trail
 from console.audit_reading.exports import in_order
 from console.common import exactjson
 from console.common.errors import Forbidden, NotFound
@@ -49,6 +50,12 @@ class KeptRecords:
     def as_csv(self) -> Iterator[bytes]:
         fields = fields_of(self.records())
         return csv.write_rows(chain([fields], ([record.get(field) for field in fields] for record in self.records())))
+
+
+def download(run: Run, step: str, kind: str, *, by: User) -> KeptRecords:
+    kept = KeptRecords(run, step, kind, by=by)
+    trail.record(by, "export.download", run, after={"what": kept.kind.label, "step": step})
+    return kept
 
 
 def _as_line(record: dict[str, Any], place: dict[str, Any], cause: str) -> str:

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.db import transaction
 
-from console.accounts import links, users
+from console.accounts import users
 from console.common.times import iso
 from console.management.base import InstallationCommand
 from console.sso import configuring, passwords
@@ -24,8 +24,7 @@ class Command(InstallationCommand):
             if unlock:
                 users.apply(users.lock_row(user), {"locked": False}, by=None)
             is_newly_exempt = configuring.exempt(users.lock_row(user))
-            passwords.require_allowed(user.username)
-            link = links.issue(user, f"http://127.0.0.1:{port}", by=None)
+            link = passwords.issue_link(user, f"http://127.0.0.1:{port}", by=None)
         self.stdout.write(link.url)
         if is_newly_exempt:
             self.stderr.write(

@@ -8,7 +8,6 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
 from console.accounts.roles import Ability
-from console.audit import trail
 from console.common.errors import NotFound
 from console.connections import grants
 from console.db.paging import first_of, page_of
@@ -115,8 +114,7 @@ def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse
 
 @requires(Ability.SEE_VALUES)
 def download_records(request: Request, run_id: int, step: str, kind: str) -> StreamingHttpResponse:
-    kept = payloads.KeptRecords(filters.numbered(run_id), step, kind, by=request.user)
-    trail.record(request.user, "export.download", kept.run, after={"what": kept.kind.label, "step": step})
+    kept = payloads.download(filters.numbered(run_id), step, kind, by=request.user)
     return streamed_download(kept.as_csv(), f"run-{run_id}-{step}-{kind}.csv", "text/csv", bom=True)
 
 

@@ -75,7 +75,7 @@ class Line:
 def show(request: Request, code: str, number: int | None = None) -> HttpResponse:
     """With a number, as it was at that revision."""
     table = store.named(code, request.user)
-    revision = store.revision_numbered(table, number) if number is not None else table.revision
+    revision = store.revision_numbered(table, number)
     is_editable = number is None and request.user.may(Ability.KEEP_TABLES)
     context = _context(request, table, revision) | {"is_editable": is_editable, "is_past": number is not None}
     return render(request, "tables/rows.html", context)

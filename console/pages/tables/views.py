@@ -102,9 +102,7 @@ def import_rows(request: Request, code: str) -> HttpResponse:
 @requires(Ability.SEE_VALUES)
 def export(request: Request, code: str) -> HttpResponseBase:
     table, number = store.named(code, request.user), number_in(request.GET.get("revision", ""))
-    chunks = editing.export(
-        table, store.revision_numbered(table, number) if number else table.revision, by=request.user
-    )
+    chunks = editing.export(table, store.revision_numbered(table, number), by=request.user)
     return streamed_download(chunks, f"{code}.xlsx", files.MEDIA_TYPE, bom=False)
 
 

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from console.accounts import factor_policy, links, users
+from console.accounts import factor_policy, users
 from console.accounts.models import User
 from console.accounts.roles import Ability, Role, allows
 from console.common.validation import parse
@@ -25,7 +25,6 @@ from console.sso import identities, passwords
 from runs.operations import stoppages
 from runs.operations.users import editing, effective_access, handover
 
-Dialog = partial[HttpResponse]
 LEAVING: dict[str, Any] = {"danger": True, "details": "users/leaving.html"}
 
 
@@ -73,8 +72,7 @@ def invite(request: Request) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             person = parse(users.Person, form.cleaned_data)
-            passwords.require_allowed(person.username)
-            link = links.invite(person, request.build_absolute_uri("/"), by=request.user)
+            link = passwords.invite(person, request.build_absolute_uri("/"), by=request.user)
             return render(request, "users/link_issued.html", {"link": link})
     text = "You get a link to pass on, with which they choose their own password."
     return _new_user_dialog(request, form, title="Invite a user", text=text, button="Create link")
@@ -85,8 +83,7 @@ def issue_link(request: Request, username: str) -> HttpResponse:
     user = users.named(username)
 
     def act() -> HttpResponse:
-        passwords.require_allowed(user.username)
-        link = links.issue(user, request.build_absolute_uri("/"), by=request.user)
+        link = passwords.issue_link(user, request.build_absolute_uri("/"), by=request.user)
         return render(request, "users/link_issued.html", {"link": link})
 
     title = f"Reset the password of {user}?" if user.can_sign_in else f"Invite {user} again?"

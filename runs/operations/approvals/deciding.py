@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import StringConstraints, ValidationError
 
-from console.accounts.models import Token, User
+from console.accounts.models import User
 from console.accounts.roles import Ability
 from console.audit import trail
 from console.audit.models import Pending
@@ -35,9 +35,9 @@ class _Outdated(Exception):
     """The change must lapse."""
 
 
-def approve(change: Change, decision: Comment, *, by: User, token: Token | None = None) -> Change:
+def approve(change: Change, decision: Comment, *, by: User) -> Change:
     """It is applied at once, as its proposer, all or none."""
-    _require_independent(change, by, token)
+    _require_independent(change, by)
     both = behind_both(by, change)
     return _apply(change, ChangeState.APPROVED, "change.approve", decision.comment, by, both_set_up_by=both)
 
@@ -65,19 +65,19 @@ def withdraw(change: Change, decision: Comment, *, by: User) -> Change:
 
 
 @transaction.atomic
-def review(change: Change, decision: Comment, *, by: User, token: Token | None = None) -> Change:
+def review(change: Change, decision: Comment, *, by: User) -> Change:
     change = Change.objects.select_for_update().get(pk=change.pk)
     if not change.needs_review:
         raise Conflict(f"Change {change.pk} needs no review.")
-    _require_independent(change, by, token)
+    _require_independent(change, by)
     change.reviewed_by, change.reviewed_at, change.review = by.username, timezone.now(), decision.comment
     change.save(update_fields=["reviewed_by", "reviewed_at", "review"])
     trail.record(by, "change.review", change, after={"what": change.title, "comment": decision.comment or None})
     return change
 
 
-def _require_independent(change: Change, by: User, token: Token | None) -> None:
-    if reason := why_not(by, change, token):
+def _require_independent(change: Change, by: User) -> None:
+    if reason := why_not(by, change):
         raise Forbidden(reason)
 
 
