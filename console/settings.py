@@ -103,7 +103,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "console.pages.shared.proxy.ProxyMiddleware",
-    "console.pages.shared.access.audit_middleware",
+    "console.pages.shared.audit_origin.audit_middleware",
     "console.pages.shared.probes.ProbeMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -117,7 +117,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "console.pages.shared.refusals.RefusalMiddleware",
     "console.pages.shared.access.AccessMiddleware",
-    "console.pages.approvals.dialogs.ProposalMiddleware",
+    "console.pages.approvals.proposals.ProposalMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 

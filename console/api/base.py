@@ -20,26 +20,26 @@ Item = TypeVar("Item")
 class Needs(HttpBearer):
     """An operation's `auth`: a valid token, of a user whose roles give the ability, and with a scope that allows it.
 
-    `room` is how many bytes its body may have, if more than other requests get. Only such a user is given it.
+    `max_bytes` raises the limit on the size of the body, for a user who passes those checks.
     """
 
-    def __init__(self, ability: Ability, *, room: int = 0) -> None:
+    def __init__(self, ability: Ability, *, max_bytes: int = 0) -> None:
         super().__init__()
-        self.ability, self.room = ability, room
+        self.ability, self.max_bytes = ability, max_bytes
 
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
         if user := tokens.owner(token):
             request.user = user
             scopes.require(request, user)
             user.require(self.ability)
-            if self.room:
+            if self.max_bytes:
                 self._read_body(request)
         return user
 
     def _read_body(self, request: HttpRequest) -> None:
-        body = request.read(self.room + 1)
-        if len(body) > self.room:
-            raise TooLarge(f"The request is larger than {self.room // 10**6} MB.")
+        body = request.read(self.max_bytes + 1)
+        if len(body) > self.max_bytes:
+            raise TooLarge(f"The request is larger than {self.max_bytes // 10**6} MB.")
         request._body = body  # Django has no limit for one view alone
 
 

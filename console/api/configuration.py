@@ -48,7 +48,7 @@ def export_configuration(request: Request, runtime: str = DEFAULT_RUNTIME) -> An
     return exporting.export(runtime_named(runtime), by=request.user)._asdict()
 
 
-@router.post("/configuration/apply", auth=Needs(Ability.BUILD, room=applying.MAX_BYTES), response=AppliedOut)
+@router.post("/configuration/apply", auth=Needs(Ability.BUILD, max_bytes=applying.MAX_BYTES), response=AppliedOut)
 def apply_configuration(request: Request, body: Applying, runtime: str = DEFAULT_RUNTIME) -> Any | HttpResponse:
     """Applies the files that differ, all or none. What has no file stays. If any needs approval, all are one change."""
     place, by, accepted = runtime_named(runtime), request.user, body.accept_losses

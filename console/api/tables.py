@@ -23,7 +23,7 @@ router = Router(tags=["Tables"], auth=Needs(Ability.SEE_VALUES))
 
 Number = Annotated[int, Field(ge=1, lt=2**31)]
 
-WITH_ROWS = Needs(Ability.KEEP_TABLES, room=files.MAX_BYTES)
+WITH_ROWS = Needs(Ability.KEEP_TABLES, max_bytes=files.MAX_BYTES)
 
 
 class TableColumnOut(Schema):

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from django.db import connection
 from django.db.models import Model, Q, QuerySet
+from django.db.models.functions import Lower
 
 from console.common.errors import existing
 from console.db.compiled_query import compiled_query
@@ -22,6 +23,11 @@ def integration(code: str) -> Integration:
 
 def runtime_named(code: str) -> Runtime:
     return existing(Runtime.objects.filter(code=code).first(), f"There is no runtime with the code “{code}”.")
+
+
+def names() -> QuerySet[Integration, tuple[str, str]]:
+    """Each integration's code and name, in the order in which a list offers them."""
+    return Integration.objects.order_by(Lower("name"), "id").values_list("code", "name")
 
 
 def searched(text: str) -> QuerySet[Integration]:

@@ -81,7 +81,7 @@ function type(cell, change) {
   cell.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
-function forgive(cell) {
+function clearFault(cell) {
   cell.removeAttribute("aria-invalid");
   cell.removeAttribute("aria-description");
   cell.nextElementSibling?.remove();
@@ -90,7 +90,7 @@ function forgive(cell) {
 // On the window, so that it has the last word on whether the form is unsaved.
 addEventListener("input", ({ target }) => {
   if (!isCell(target)) return;
-  forgive(target);
+  clearFault(target);
   update();
 });
 
@@ -116,7 +116,7 @@ document.addEventListener("paste", (event) => {
     for (const values of pasted) {
       row ??= addRow();
       const cells = cellsOf(row);
-      values.forEach((value, at) => cells[columns[at]] && forgive(Object.assign(cells[columns[at]], { value })));
+      values.forEach((value, at) => cells[columns[at]] && clearFault(Object.assign(cells[columns[at]], { value })));
       row = row.nextElementSibling;
     }
     update();

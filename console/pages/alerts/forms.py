@@ -4,15 +4,14 @@ from html import escape
 from typing import Any
 
 from django import forms
-from django.db.models.functions import Lower
 from django.http import QueryDict
 from django.utils.safestring import SafeString
 
 from console.accounts.models import User
 from console.common.validation import parse
 from console.connections import grants
+from console.integrations import deployments
 from console.integrations.labels.models import Label
-from console.integrations.models import Integration
 from console.pages.shared.forms import Form
 from runs.alerts import destinations
 from runs.alerts.models import NUMBERS, USUAL, Condition, Rule
@@ -61,16 +60,14 @@ class RuleForm(Form):
         for connection in usable:
             groups[connection.declaration.label].append((connection.code, connection.name))
         choices: list[Any] = [("", "Choose a connection")] * (len(usable) > 1) + sorted(groups.items())
-        self.fields["connection"].choices = choices  # type: ignore[attr-defined]
+        self.offer("connection", choices)
 
     def scopes(self) -> dict[str, SafeString]:
         """Each group's options. Over ten thousand, a Select widget takes seconds, and a template's loop a tenth."""
-        integrations = Integration.objects.order_by(Lower("name")).values_list("code", "name")
+        integrations = ((f"integration:{code}", f"{name} ({code})") for code, name in deployments.names())
         return {
             "With a label": self._options((f"label:{label}", f"Labelled {label}") for label in Label.objects.all()),
-            "One integration": self._options(
-                (f"integration:{code}", f"{name} ({code})") for code, name in integrations
-            ),
+            "One integration": self._options(integrations),
         }
 
     def _options(self, scopes: Iterable[tuple[str, str]]) -> SafeString:

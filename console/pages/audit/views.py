@@ -22,7 +22,7 @@ from runs.seals import chain_walk
 from runs.seals.result import Verification
 
 STEP_SECONDS = 1.5
-SALT = "runs.seals.views"
+SALT = "audit verification"
 
 
 class TrailForm(Form):

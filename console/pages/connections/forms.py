@@ -45,7 +45,7 @@ class ConnectionForm(Form):
         self.initial = {"name": shown.get("name"), "code": shown.get("code"), **shown.get("granted_to", {})}
         if "code" in shown:
             del self.fields["code"]
-        offer_grants(self.fields, self.shown.get("granted_to", {}))
+        offer_grants(self, self.shown.get("granted_to", {}))
         self.shorthand = self._offer_kinds() if declaration.shorthands else None
         unions = [setting for setting in flat_form(declaration) if setting.kind is Kind.GROUP]
         tags = updated({}, {union.name: self.data.get(union.name) or self._initial(union) for union in unions})

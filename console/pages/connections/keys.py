@@ -4,7 +4,6 @@ from django import forms
 from django.http import HttpResponse
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.http import content_disposition_header
 
 from console.accounts.roles import Ability
 from console.common.errors import existing
@@ -14,7 +13,7 @@ from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.forms import Form
-from console.pages.shared.responses import Request, done, posted
+from console.pages.shared.responses import Request, done, download, posted
 from runs.operations.connections import key_pairs
 
 
@@ -41,8 +40,7 @@ def make(request: Request, code: str) -> HttpResponse:
 
 
 @requires(Ability.ADMINISTER)
-def download(request: Request, code: str) -> HttpResponse:
+def public_key(request: Request, code: str) -> HttpResponse:
     keys = pgp_keys.held_in(key_pairs.placed(code, requested.runtime(request)), timezone.now())
     ours = existing(next((held.key for held in keys if held.is_ours), None), "The connection has no key of ours.")
-    headers = {"Content-Disposition": content_disposition_header(True, f"{code}-public-key.asc")}
-    return HttpResponse(ours.public_key, content_type="application/pgp-keys", headers=headers)
+    return download(ours.public_key, f"{code}-public-key.asc", "application/pgp-keys")

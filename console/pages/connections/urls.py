@@ -9,6 +9,6 @@ urlpatterns = [
     path("connections/<code>/", views.edit, name="connection"),
     path("connections/<code>/test/", views.test, name="connection-test"),
     path("connections/<code>/key-pair/", keys.make, name="connection-key-pair"),
-    path("connections/<code>/public-key/", keys.download, name="connection-public-key"),
+    path("connections/<code>/public-key/", keys.public_key, name="connection-public-key"),
     path("connections/<code>/delete/", views.delete, name="connection-delete"),
 ]

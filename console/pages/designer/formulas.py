@@ -15,10 +15,11 @@ from console.flows.records.schemas import UNKNOWN
 from console.integrations.designer import field_refs, formula_results, typed_formulas
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.formula_results import Place
-from console.pages.designer.controls.base import Posted, same_lines
+from console.pages.designer.controls.base import Posted
 from console.pages.designer.suggestions import Suggestions
 from console.pages.shared import requested
 from console.pages.shared.access import requires
+from console.pages.shared.forms import same_lines
 from console.pages.shared.responses import Request
 from schedules.revisions import clock_of
 

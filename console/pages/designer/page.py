@@ -15,10 +15,11 @@ from console.integrations.designer import automatic_try, problems, undoing
 from console.integrations.designer.draft import Draft
 from console.integrations.models import Deployment
 from console.pages.designer import cards, table_fit
-from console.pages.designer.controls.base import Posted, same_lines
+from console.pages.designer.controls.base import Posted
 from console.pages.designer.parameters_form import ParameterListForm
 from console.pages.designer.step_form import StepForm
 from console.pages.shared import requested
+from console.pages.shared.forms import same_lines
 from console.pages.shared.responses import Request, number_in
 
 

@@ -55,10 +55,10 @@ class QueryForm(Form):
             raise Invalid(error.message) from None
         super().__init__(data, initial={"table": name} | (self._initial(self.described) if self.described else {}))
         table = self.described or TableDescription()
-        self._offer("table", ["", *names])
-        self._offer("stamp", ["", *table.times])
+        self._offer_names("table", ["", *names])
+        self._offer_names("stamp", ["", *table.times])
         for field in ("columns", "key"):
-            self._offer(field, table.names)
+            self._offer_names(field, table.names)
 
     def clean(self) -> None:
         for name in ("stamp", "key", "minutes") if self.cleaned_data.get("only_changes") else ():
@@ -71,10 +71,8 @@ class QueryForm(Form):
         changes = ChangedRowsQuery(data["stamp"], data["key"], data["minutes"]) if data["only_changes"] else None
         return queries.build(self.draft, self.node, data["table"], self.described, data["columns"], changes)
 
-    def _offer(self, name: str, choices: list[str]) -> None:
-        field = self.fields[name]
-        assert isinstance(field, forms.ChoiceField)
-        field.choices = [(choice, choice or "Choose…") for choice in choices]
+    def _offer_names(self, name: str, choices: list[str]) -> None:
+        self.offer(name, ((choice, choice or "Choose…") for choice in choices))
 
     def _table_in_use(self, names: list[str]) -> str:
         line = re.search(r"(?m)^from (.+)$", self.node.given(Kind.SQL))

@@ -52,28 +52,34 @@ def retry(request: Request) -> HttpResponse:
 @requires(Ability.INTERVENE)
 def confirm(request: Request) -> HttpResponse:
     text = "Say this only after you have checked in the other system. It counts as delivered, and is not sent again."
-    words = "Did {} arrive?", text, "It arrived", "Marked {} as delivered."
-    return _decide(request, [ItemState.UNKNOWN], partial(failed_records.confirm, by=request.user), *words)
+    act, states = failed_records.confirm, [ItemState.UNKNOWN]
+    return _decide(request, act, states, "Did {} arrive?", text, button="It arrived", outcome="Marked {} as delivered.")
 
 
 @requires(Ability.INTERVENE)
 def dismiss(request: Request) -> HttpResponse:
     text = "A dismissed record is not delivered, by a Retry or by later runs, unless it changes in its source."
-    words = "Dismiss {}?", text, "Dismiss", "Dismissed {}."
-    return _decide(
-        request, [ItemState.OPEN, ItemState.UNKNOWN], partial(failed_records.dismiss, by=request.user), *words
-    )
+    act, states = failed_records.dismiss, [ItemState.OPEN, ItemState.UNKNOWN]
+    return _decide(request, act, states, "Dismiss {}?", text, button="Dismiss", outcome="Dismissed {}.")
 
 
 def _decide(
-    request: Request, states: list[ItemState], act: Callable[[Decision], object], title: str, text: str, *words: str
+    request: Request,
+    act: Callable[..., object],
+    states: list[ItemState],
+    title: str,
+    text: str,
+    *,
+    button: str,
+    outcome: str,
 ) -> HttpResponse:
-    (ids, note), (button, message) = _chosen(request, states), words
+    """`title` and `outcome` have {} for the number of records."""
+    ids, note = _chosen(request, states)
     form = ReasonForm(posted(request))
     if ids and form.is_valid():
         with form.showing_refusals():
-            act(parse(Decision, form.cleaned_data | {"ids": ids}))
-            return done(request, message.format(counted(len(ids))))
+            act(parse(Decision, form.cleaned_data | {"ids": ids}), by=request.user)
+            return done(request, outcome.format(counted(len(ids))))
     return form_dialog(request, form, title.format(counted(len(ids))), text, button=button if ids else "", note=note)
 
 

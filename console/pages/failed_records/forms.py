@@ -11,7 +11,7 @@ from console.common import exactjson
 from console.common.validation import parse
 from console.flows.errors import RecordError
 from console.flows.records.values import NUMBERS, Record, as_text, read_boolean
-from console.pages.shared.forms import Form
+from console.pages.shared.forms import Form, same_lines
 from runs.failed_records.listing import ItemFilters
 from runs.failed_records.models import FailedRecord, ItemState
 from runs.operations.failed_records import spare_fields
@@ -71,11 +71,11 @@ class CorrectionForm(Form):
     def clean(self) -> None:
         self.record: Record = {}
         for box, name in self._names.items():
-            text = _lines(self.cleaned_data.get(box, ""))
+            text = same_lines(self.cleaned_data.get(box, ""))
             try:
                 if self._spare == ["text"]:
                     self.record = _json(text, dict)
-                elif text == _lines(self.fields[box].initial):
+                elif text == same_lines(self.fields[box].initial):
                     self.record[name] = self._stored[name]
                 elif text or name not in self._spare:
                     self.record[name] = _like(self._record[name], text)
@@ -85,10 +85,6 @@ class CorrectionForm(Form):
 
 def _typed(value: Any) -> str:
     return as_text(value).replace("\x00", "")
-
-
-def _lines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _like(value: Any, text: str) -> Any:

@@ -1,6 +1,6 @@
 """The form of Start from a file. It is filled with the proposal, and what comes back are the person's choices."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from django import forms
@@ -12,7 +12,7 @@ from console.flows.fields import form_of
 from console.flows.formats.tables.cells import column_letters
 from console.flows.storage.base import STORAGE
 from console.pages.from_file.answers import NEW_TABLE, columns_mark, proposal_from, target_mark
-from console.pages.shared.forms import Form, described
+from console.pages.shared.forms import Form, by_name, described
 from console.pages.shared.schema_fields import choices_of
 from console.uploads.models import Upload
 from runs.operations.connections import local
@@ -92,7 +92,7 @@ class ProposalForm(Form):
         found, layout = self.proposal.profile, self.proposal.choices.layout
         if found.sheets[1:]:
             pinned = "Later files are read from the sheet of this name." if found.options.get("sheet") else ""
-            self._choice("sheet", "Sheet", _by_name(found.sheets), found.sheet, help_text=pinned)
+            self._choice("sheet", "Sheet", by_name(found.sheets), found.sheet, help_text=pinned)
             self._add("sheet_seen", forms.CharField(widget=forms.HiddenInput), found.sheet)
         own = f"Find it in each file: here line {found.header_line}" if found.header_line else "Find it in each file"
         lines = {"": own if layout.header_row is None else "Find it in each file"}
@@ -113,7 +113,7 @@ class ProposalForm(Form):
         self._choice("to", "The rows go to", TO, proposal.choices.to, widget=forms.RadioSelect)
         label = "Database" if proposal.is_to_database else "Write to"
         self._choice("connection", label, _names(proposal.targets), proposal.target and proposal.target.code)
-        tables = {NEW_TABLE: "Create a new table"} | _by_name(proposal.tables)
+        tables = {NEW_TABLE: "Create a new table"} | by_name(proposal.tables)
         self._choice("table", "Table", tables, proposal.table or NEW_TABLE)
         self._add("new_table", forms.CharField(label="Name of the new table", widget=_redrawing()), proposal.new_table)
         self._choice("format", "Format", FORMATS, proposal.choices.format)
@@ -132,7 +132,7 @@ class ProposalForm(Form):
                 self.fields[type].widget.attrs["aria-label"] = f"Type of {column.name}"
             if proposal.table:
                 self._choice(
-                    into, "", {"": "Leave out"} | _by_name(proposal.description.names), proposal.into[column.name]
+                    into, "", {"": "Leave out"} | by_name(proposal.description.names), proposal.into[column.name]
                 )
             else:
                 box = forms.TextInput({"placeholder": "Left out", "spellcheck": "false"})
@@ -202,10 +202,6 @@ class ProposalForm(Form):
 
 def _redrawing() -> forms.TextInput:
     return forms.TextInput({"data-redraws": True, "spellcheck": "false"})
-
-
-def _by_name(names: Iterable[str]) -> dict[str, str]:
-    return {name: name for name in names}
 
 
 def _names(connections: Mapping[str, Any]) -> dict[str, str]:

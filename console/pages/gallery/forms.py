@@ -1,6 +1,5 @@
 """The form for a gallery template's blanks."""
 
-from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ from console.connections.catalog import TableDescription
 from console.connectors.registry import accepted, all_types
 from console.flows.errors import StepError
 from console.flows.fields import FormField, Kind, form_of
-from console.pages.shared.forms import Form
+from console.pages.shared.forms import Form, by_name
 from console.pages.shared.schema_fields import choices_of, form_field
 from schedules.gallery.base import ABOUT_COLUMNS, GalleryTemplate, unreadable
 from schedules.models import Calendar
@@ -149,7 +148,7 @@ class TemplateForm(Form):
                     blank, found, initial=next(iter(found)) if len(found) == 1 and blank.required else None
                 )
             case Kind.TABLE:
-                return form_field(blank, _by_name(self.tables), "" if self.tables else "Choose a database first")
+                return form_field(blank, by_name(self.tables), "" if self.tables else "Choose a database first")
             case kind if kind in ABOUT_COLUMNS and not self.table.columns:
                 return None
             case Kind.FIELD if blank.name in self.template.time_columns and not self.table.times:
@@ -157,10 +156,10 @@ class TemplateForm(Form):
             case Kind.FIELD:
                 names = self.table.times if blank.name in self.template.time_columns else self.table.names
                 alike = [name for name in names if blank.required and name.casefold() == blank.name]
-                return form_field(blank, _by_name(names), initial=next(iter(alike), None))
+                return form_field(blank, by_name(names), initial=next(iter(alike), None))
             case Kind.FIELDS:
                 key = self.table.primary_key if blank.name == "key" else []
-                return form_field(blank, _by_name(self.table.names), initial=key)
+                return form_field(blank, by_name(self.table.names), initial=key)
             case Kind.MAPPING:
                 return ColumnMapping(self.table.names, blank.title, blank.help)
             case Kind.CHOICE if blank.name == "calendar":
@@ -168,7 +167,3 @@ class TemplateForm(Form):
             case Kind.CHOICE:
                 return form_field(blank, widget=forms.RadioSelect)
         return form_field(blank)
-
-
-def _by_name(names: Iterable[str]) -> dict[str, str]:
-    return {name: name for name in names}

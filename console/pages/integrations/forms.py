@@ -1,23 +1,19 @@
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from django import forms
 from django.http import QueryDict
-from django.utils import timezone
 
 from console.accounts.models import User
 from console.common import yamlfiles
 from console.common.validation import parse
 from console.connections import grants
-from console.flows.parameters import Parameter
-from console.flows.records.values import as_text
-from console.integrations import deployments, drafts, parameters, runtime_overrides, watermarks
+from console.integrations import deployments, drafts, runtime_overrides, watermarks
 from console.integrations.drafts import Naming
 from console.integrations.importing import Cloning
 from console.integrations.models import Deployment
 from console.integrations.runtime_overrides import Source
 from console.pages.integrations.missing_grants import missing_grants
-from console.pages.shared.forms import Form, InstantField, described
+from console.pages.shared.forms import Form, described
 from console.pages.shared.responses import number_in
 from console.runtimes import Runtime
 from runs.operations.integrations.files import Importing
@@ -54,10 +50,11 @@ class CloneForm(CreateForm):
             del self.fields["version"]
             return
         saved = drafts.saved_as(integration)
-        self.fields["version"].choices = [  # type: ignore[attr-defined]
+        choices = [
             described(str(active.number), f"Version {active.number}", "The active one, which runs use."),
             described("", "The draft", f"The same as {saved}." if saved else "It has changes that are in no version."),
         ]
+        self.offer("version", choices)
 
     def cloning(self) -> Cloning:
         return parse(Cloning, self.require_valid())
@@ -143,10 +140,8 @@ class DeployForm(Form):
         super().__init__(data, initial={"version": active, **asked.dict(), "runtimes": asked.getlist("runtimes")})
         integration = deployment.integration
         versions = list(integration.versions.order_by("-number").values_list("number", "notes"))
-        self.fields["version"].choices = [  # type: ignore[attr-defined]
-            ("", "The draft"),
-            *((number, f"Version {number}{notes and ': '}{notes[:50]}") for number, notes in versions),
-        ]
+        labelled = [(number, f"Version {number}{notes and ': '}{notes[:50]}") for number, notes in versions]
+        self.offer("version", [("", "The draft"), *labelled])
         asked_for = number_in(str(self["version"].value()))
         self.chosen = chosen = integration.versions.filter(number=asked_for).first() if asked_for else None
         definition = chosen.definition if chosen else integration.draft
@@ -162,7 +157,7 @@ class DeployForm(Form):
             restarts = watermark_warning(deployed[runtime.pk], definition) if runtime.pk in deployed else ""
             has = f"Has version {number}." if number else "Not deployed."
             choices.append(described(runtime.code, runtime.name, f"{has} {lack} {uses} {restarts}"))
-        self.fields["runtimes"].choices = choices  # type: ignore[attr-defined]
+        self.offer("runtimes", choices)
 
 
 def settings_used(codes: list[str], runtime: Runtime) -> str:
@@ -183,42 +178,3 @@ def watermark_warning(deployment: Deployment, definition: dict[str, Any]) -> str
         f"A query reads from another connection, table or column than before, so activating sets {', '.join(names)} "
         "back to the default, and the next run reads the older rows too. Those already sent are still held back."
     )
-
-
-class ParameterRow(NamedTuple):
-    parameter: Parameter
-    current: Any
-    field: forms.BoundField
-
-
-class ParametersForm(Form):
-    """A box for a new value of each of a deployment's parameters. One that is left empty is not typed."""
-
-    def __init__(self, deployment: Deployment, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.deployment = deployment
-        self.declared = [each for each in parameters.declared(deployment) if not each.is_file]
-        self.current = parameters.values(self.declared, deployment.parameters)
-        for parameter in self.declared:
-            field = self.fields[f"parameters.{parameter.name}"] = _field_for(parameter)
-            field.label = parameter.name
-            field.widget.attrs["aria-label"] = f"New value of {parameter.name}"
-
-    def kept_values(self) -> dict[str, str]:
-        return {f"parameters.{name}": as_text(value) for name, value in self.current.items()}
-
-    def rows(self) -> Iterator[ParameterRow]:
-        return (ParameterRow(p, self.current[p.name], self[f"parameters.{p.name}"]) for p in self.declared)
-
-    def typed(self) -> dict[str, Any]:
-        values = {parameter.name: self.cleaned_data.get(f"parameters.{parameter.name}") for parameter in self.declared}
-        typed = {name: value for name, value in values.items() if value not in (None, "")}
-        return parameters.read(self.declared, typed, timezone.get_current_timezone())
-
-
-def _field_for(parameter: Parameter) -> forms.Field:
-    if parameter.type == "datetime":
-        return InstantField(required=False)
-    if parameter.type == "boolean":
-        return forms.ChoiceField(required=False, choices=[("", ""), ("true", "true"), ("false", "false")])
-    return forms.CharField(required=False)

@@ -28,7 +28,7 @@ class LabelsForm(Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         choices = [(label.name, label.name) for label in labelling.in_use()]
-        self.fields["chosen"].choices = choices  # type: ignore[attr-defined]
+        self.offer("chosen", choices)
         if not choices:
             del self.fields["chosen"]
 

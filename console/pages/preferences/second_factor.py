@@ -4,7 +4,6 @@ from secrets import token_hex
 from textwrap import wrap
 from typing import Any
 
-from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -17,7 +16,7 @@ from console.pages.shared.access import before_factor, requires
 from console.pages.shared.code_field import CodeField
 from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.forms import Form
-from console.pages.shared.passwords import require_password
+from console.pages.shared.passwords import password_field, require_password
 from console.pages.shared.responses import Request, done, posted, within_site
 from console.pages.signin.completing import CodeForm
 
@@ -29,9 +28,7 @@ class SetUpForm(Form):
 
     code = CodeField("Code from the app", autofocus=False, help_text="The six digits that it now shows for Tickwell.")
     current_code = CodeField("Code from your old app", autofocus=False, help_text="Or one of your recovery codes.")
-    password = forms.CharField(
-        label="Your password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
-    )
+    password = password_field("Your password")
 
     def __init__(self, user: User, *args: Any) -> None:
         super().__init__(*args)

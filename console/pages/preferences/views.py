@@ -19,16 +19,14 @@ from console.pages.shared.access import requires
 from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.edit_forms import edit_form
 from console.pages.shared.forms import Form, ZoneField
-from console.pages.shared.passwords import require_password
+from console.pages.shared.passwords import password_field, require_password
 from console.pages.shared.responses import Request, done, posted
 from console.pages.users.forms import RepeatedPasswordForm
 from runs.operations.users import editing
 
 
 class PasswordForm(RepeatedPasswordForm):
-    current = forms.CharField(
-        label="Current password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
-    )
+    current = password_field("Current password")
 
     field_order = ["current", "password", "again"]
 

@@ -1,54 +1,22 @@
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any
 
 from django import forms
 
 from console.accounts.models import User
 from console.accounts.roles import Ability
-from console.common.errors import Invalid
-from console.flows.records.values import as_text
 from console.integrations import parameters, uploads
 from console.integrations.activation import require_active
 from console.integrations.models import Deployment
-from console.integrations.programs import program_of
-from console.pages.integrations.forms import ParametersForm
+from console.pages.schedules.parameters_form import ParametersForm
 from console.pages.shared.forms import Form, InstantField, described
-from console.pages.shared.responses import number_in
 from console.pages.shared.upload_field import UploadField
 from console.pages.users.forms import user_field
 from runs.lifecycle.creation import joins_sequence
 from runs.policies import run_as
 
 
-class SetParametersForm(ParametersForm):
-    """Says, before it is sent, what the values in it will bring about."""
-
-    def __init__(self, deployment: Deployment, *args: Any, earlier: str = "") -> None:
-        super().__init__(deployment, *args)
-        self.earlier = {}
-        if deployment.pk and (change := deployment.parameter_changes.filter(pk=number_in(earlier) or 0).first()):
-            self.earlier = parameters.values(
-                [p for p in self.declared if change.name in p.names], {change.name: change.value}
-            )
-        for name, value in self.earlier.items():
-            self.initial[f"parameters.{name}"] = value if isinstance(value, datetime) else as_text(value)
-
-    def typed_so_far(self) -> dict[str, Any]:
-        self.is_valid()
-        try:
-            return self.typed() if self.is_bound else self.earlier
-        except Invalid:
-            return {}
-
-    def keeps_memory(self) -> bool:
-        return bool(self.deployment.version and program_of(self.deployment.version).keeps_memory)
-
-    def set_back(self) -> list[str]:
-        return parameters.set_back(self.deployment, self.declared, self.current | self.typed_so_far())
-
-
-class RunAsForm(SetParametersForm):
+class RunAsForm(ParametersForm):
     def __init__(self, deployment: Deployment, user: User, *args: Any, kept: User | None = None) -> None:
         require_active(deployment)
         super().__init__(deployment, *args)

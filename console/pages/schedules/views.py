@@ -14,6 +14,7 @@ from console.common.validation import parse
 from console.integrations import parameters
 from console.integrations.activation import is_behind_draft
 from console.pages.schedules import forms
+from console.pages.schedules.parameters_form import ParametersForm
 from console.pages.shared import requested
 from console.pages.shared.access import render_needing_access, requires
 from console.pages.shared.dialogs import confirm, form_dialog
@@ -55,9 +56,9 @@ def consequences(request: Request, code: str) -> HttpResponse:
     """What the values typed into a dialog so far will bring about."""
     deployment = requested.deployment(request, code)
     if "mode" in request.GET:
-        form: forms.SetParametersForm = forms.SubmitForm(deployment, request.user, request.GET)
+        form: ParametersForm = forms.SubmitForm(deployment, request.user, request.GET)
     else:
-        form = forms.SetParametersForm(deployment, request.GET)
+        form = ParametersForm(deployment, request.GET)
     return render(request, "schedules/consequences.html", {"form": form})
 
 
@@ -65,7 +66,7 @@ def consequences(request: Request, code: str) -> HttpResponse:
 def set_parameters(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
     # Putting a value back opens this dialog with that value filled in.
-    make = partial(forms.SetParametersForm, deployment, earlier=request.GET.get("change", ""))
+    make = partial(ParametersForm, deployment, earlier=request.GET.get("change", ""))
     form = edit_form(request, make, parameters.snapshot(deployment, parameters.current(deployment)))
     if form.is_valid():
         with form.showing_refusals():

@@ -14,7 +14,6 @@ from django.utils.deprecation import MiddlewareMixin
 from console.accounts import sign_ins
 from console.accounts.models import User
 from console.accounts.roles import Ability
-from console.audit import trail
 from console.common.errors import Forbidden, Refusal
 from console.integrations.access import why_barred
 from console.integrations.models import Deployment
@@ -75,32 +74,6 @@ class AccessMiddleware(MiddlewareMixin):
         timezone.deactivate()
         add_never_cache_headers(response)
         return response
-
-
-class RequestOrigin:
-    def __init__(self, request: HttpRequest) -> None:
-        self.request, self.address = request, request.META.get("REMOTE_ADDR", "")
-
-    def caller(self) -> tuple[str, str] | None:
-        request, match = self.request, self.request.resolver_match
-        if not isinstance(request.user, User):
-            return None
-        # The address of a public page can hold a one-time key.
-        path = f"/{match.route}" if match and getattr(match.func, "public", False) else request.path
-        return request.user.username, f"{request.method} {path}"
-
-
-def audit_middleware(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    """Tells the audit trail which request is being served."""
-
-    def serve(request: HttpRequest) -> HttpResponse:
-        token = trail.current_origin.set(RequestOrigin(request))
-        try:
-            return get_response(request)
-        finally:
-            trail.current_origin.reset(token)
-
-    return serve
 
 
 def abilities(request: HttpRequest) -> dict[str, dict[str, bool]]:

@@ -1,9 +1,9 @@
 """How forms look, and how a refusal gets to the field that it is about."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
@@ -58,6 +58,10 @@ class Form(forms.Form):
             raise Invalid.listing(Problem(field, str(errors[0])) for field, errors in self.errors.items())
         return {name: value for name, value in self.cleaned_data.items() if value}
 
+    def offer(self, name: str, choices: Iterable[Any]) -> None:
+        """Sets the choices of a field, for those that are known only once the form is made."""
+        cast(forms.ChoiceField, self.fields[name]).choices = list(choices)
+
     def kept_values(self) -> dict[str, str]:
         """The stored values of the fields that start empty, and keep what is stored if they are left so."""
         return {}
@@ -86,6 +90,16 @@ class Form(forms.Form):
 def described(value: str, label: str, description: str) -> tuple[str, str]:
     """A choice with a second line under its label."""
     return value, format_html("{} <small>{}</small>", label, description)
+
+
+def by_name(names: Iterable[str]) -> dict[str, str]:
+    """Choices that are their own labels."""
+    return {name: name for name in names}
+
+
+def same_lines(text: str) -> str:
+    """Browsers change line ends, which must not count as an edit."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _zone_choices() -> list[tuple[str, str]]:

@@ -1,9 +1,14 @@
 """Asking someone who is signed in for their password again."""
 
+from django import forms
 from django.contrib.auth import authenticate
 
 from console.common.errors import Busy, Invalid
 from console.pages.shared.responses import Request
+
+
+def password_field(label: str) -> forms.CharField:
+    return forms.CharField(label=label, strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"}))
 
 
 def require_password(request: Request, typed: str, *, field: str = "password") -> None:

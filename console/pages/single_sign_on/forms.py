@@ -99,10 +99,11 @@ class AccessForm(SettingsForm):
         super().__init__(provider, data)
         self.initial = {**self.initial, "mode": mode_of(provider)}
         people = User.objects.filter(roles__contains=Role.ADMINISTRATOR, service=False, locked=False)
-        self.fields["emergency_administrators"].choices = [  # type: ignore[attr-defined]
+        choices = [
             described(user.username, user.username, user.name if user.can_sign_in else "Has no password yet")
             for user in people.order_by("username")
         ]
+        self.offer("emergency_administrators", choices)
 
     def answers(self) -> dict[str, Any]:
         mode, named = self.cleaned_data["mode"], self.cleaned_data["emergency_administrators"]

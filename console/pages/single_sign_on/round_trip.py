@@ -7,7 +7,6 @@ an htmx request whose reply sends the browser on.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -20,7 +19,7 @@ from console.common.errors import Conflict, Refusal
 from console.pages.shared.access import public, requires
 from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.forms import Form
-from console.pages.shared.passwords import require_password
+from console.pages.shared.passwords import password_field, require_password
 from console.pages.shared.responses import Request, done, go, posted, public_address
 from console.pages.signin import completing
 from console.pages.single_sign_on import trial
@@ -37,9 +36,7 @@ SIGN_IN, TEST, LINK = "sign_in", "test", "link"
 
 
 class PasswordForm(Form):
-    password = forms.CharField(
-        label="Your Tickwell password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
-    )
+    password = password_field("Your Tickwell password")
 
 
 @public

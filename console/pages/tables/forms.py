@@ -77,9 +77,7 @@ class NewTableForm(SheetForm):
 
     def __init__(self, *args: Any, user: User) -> None:
         super().__init__(*args)
-        offer_grants(self.fields, {})
-        others = [each for each in self.fields["users"].choices if each[0] != user.username]  # type: ignore[attr-defined]
-        self.fields["users"].choices = others  # type: ignore[attr-defined]
+        offer_grants(self, {}, without=user)
 
     def document(self, sheet: Sheet | None) -> TableDocument:
         given = self.cleaned_data
@@ -120,7 +118,7 @@ class SettingsForm(Form):
         super().__init__(data, initial={"name": table.name, **table.granted_to()})
         self.sets_grants = user.may(Ability.ADMINISTER)
         if self.sets_grants:
-            offer_grants(self.fields, self.initial)
+            offer_grants(self, self.initial)
         else:
             del self.fields["roles"], self.fields["users"]
         self._old = {column.id: column for column in table.layout.columns}

@@ -1,13 +1,12 @@
 import re
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import Any
 
 from django import forms
-from django.db.models.functions import Lower
 
 from console.accounts.models import Scope, User
 from console.accounts.roles import Ability, Role
-from console.integrations.models import Integration
+from console.integrations import deployments
 from console.pages.shared.forms import Form, ZoneField, described
 from runs.operations.users.handover import Work
 
@@ -26,6 +25,11 @@ def _new_password(label: str, **kwargs: Any) -> forms.CharField:
     return forms.CharField(label=label, strip=False, max_length=1000, widget=widget, **kwargs)
 
 
+def roles_field(label: str) -> forms.MultipleChoiceField:
+    choices = [described(role.value, role.value, role.label) for role in Role]
+    return forms.MultipleChoiceField(label=label, choices=choices, widget=forms.CheckboxSelectMultiple, required=False)
+
+
 class RepeatedPasswordForm(Form):
     password = _new_password("Password", help_text="At least 8 characters.")
     again = _new_password("Password again")
@@ -37,11 +41,7 @@ class RepeatedPasswordForm(Form):
 
 class UserForm(Form):
     name = forms.CharField(label="Full name", required=False)
-    roles = forms.MultipleChoiceField(
-        choices=[described(role.value, role.value, role.label) for role in Role],
-        widget=forms.CheckboxSelectMultiple,
-        required=False,
-    )
+    roles = roles_field("Roles")
 
 
 class NamedUserForm(UserForm):
@@ -94,14 +94,12 @@ class TokenForm(Form):
 
     def __init__(self, by: User, *args: Any) -> None:
         super().__init__(*args)
-        named = Integration.objects.order_by(Lower("name")).values_list("code", "name")
-        offered = list(named[: MAX_TICK_BOXES + 1]) if by.may(Ability.VIEW) else []
+        offered = list(deployments.names()[: MAX_TICK_BOXES + 1]) if by.may(Ability.VIEW) else []
         if len(offered) > MAX_TICK_BOXES:
             self.fields["integrations"] = CodesField(required=False, help_text="Their codes, with commas between.")
             return
-        field = cast(forms.MultipleChoiceField, self.fields["integrations"])
-        field.choices = [described(code, name, code) for code, name in offered]
-        field.help_text = "" if offered else "There is none to choose."
+        self.offer("integrations", (described(code, name, code) for code, name in offered))
+        self.fields["integrations"].help_text = "" if offered else "There is none to choose."
 
     def answers(self) -> dict[str, Any]:
         """Ticks that were left behind in the hidden list don't count."""

@@ -2,27 +2,22 @@
 
 from functools import partial
 
-from django import forms
 from django.http import HttpResponse
 
 from console.accounts import factor_policy, users
-from console.accounts.roles import Ability, Role
+from console.accounts.roles import Ability
 from console.common.validation import parse
 from console.factors import enrolment
 from console.pages.shared.access import requires
 from console.pages.shared.dialogs import confirm, form_dialog
 from console.pages.shared.edit_forms import edit_form
-from console.pages.shared.forms import Form, described
+from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done
+from console.pages.users.forms import roles_field
 
 
 class PolicyForm(Form):
-    roles = forms.MultipleChoiceField(
-        label="Roles that need one",
-        choices=[described(role.value, role.value, role.label) for role in Role],
-        widget=forms.CheckboxSelectMultiple,
-        required=False,
-    )
+    roles = roles_field("Roles that need one")
 
 
 @requires(Ability.ADMINISTER)

@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString
 
 from console.flows.fields import FormField
 from console.pages.designer.suggestions import Suggestions
+from console.pages.shared.forms import same_lines
 
 
 class Posted:
@@ -44,11 +45,6 @@ def next_row(name: str, rows: list[str]) -> str:
     """A row keeps its name while it is on the page, so that what is being typed in it stays there."""
     taken = set(rows)
     return next(row for n in range(len(rows), 2 * len(rows) + 1) if (row := f"{name}.{n}") not in taken)
-
-
-def same_lines(text: str) -> str:
-    """Browsers change line ends, which must not count as an edit."""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 class Widget(ABC):

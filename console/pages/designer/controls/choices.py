@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from django.db.models.functions import Lower
-
 from console.accounts.roles import Ability
 from console.connectors.registry import accepted, all_types
 from console.flows.fields import Kind
+from console.integrations import deployments
 from console.integrations.designer.sentences import source_label
-from console.integrations.models import Integration
 from console.pages.designer.controls.base import Posted, options_html
 from console.pages.designer.controls.texts import Text
 from console.pages.shared.schema_fields import blank_label, choices_of
@@ -48,8 +46,7 @@ class Choice(Text):
             case Kind.PARAMETER:
                 return {name: name for name in draft.parameters}
             case Kind.INTEGRATION:
-                others = Integration.objects.exclude(pk=draft.integration.pk)
-                return dict(others.order_by(Lower("name")).values_list("code", "name"))
+                return dict(deployments.names().exclude(pk=draft.integration.pk))
         return choices_of(self.field)
 
     def addable(self) -> dict[str, str]:

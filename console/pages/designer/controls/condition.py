@@ -9,10 +9,11 @@ from console.common.times import has_time_of_day
 from console.integrations.designer import typed_formulas
 from console.integrations.designer.conditions import COMPARISONS, Clause, ConditionRows, rows_of
 from console.integrations.designer.field_refs import LITERALS, FieldRef
-from console.pages.designer.controls.base import Posted, Widget, options_html, same_lines
+from console.pages.designer.controls.base import Posted, Widget, options_html
 from console.pages.designer.controls.picker import Picker
 from console.pages.designer.controls.texts import TemplateBox
 from console.pages.designer.suggestions import Options
+from console.pages.shared.forms import same_lines
 
 ANY_VALUE = "value"
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)*")

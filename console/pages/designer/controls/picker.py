@@ -11,9 +11,10 @@ from console.integrations.designer import field_refs, typed_formulas
 from console.integrations.designer.conversions import CONVERSIONS, LOOKUP, Conversion
 from console.integrations.designer.field_refs import LITERALS, FieldRef
 from console.integrations.designer.typed_formulas import FORMULA
-from console.pages.designer.controls.base import Posted, Widget, options_html, same_lines
+from console.pages.designer.controls.base import Posted, Widget, options_html
 from console.pages.designer.controls.texts import TemplateBox
 from console.pages.designer.suggestions import Options, Suggestions
+from console.pages.shared.forms import same_lines
 
 NAMED_FIELD = "field"
 OWN_FORMAT = "another"

@@ -7,7 +7,8 @@ from console.common.errors import Invalid
 from console.flows.records.values import as_text
 from console.integrations.designer import typed_formulas
 from console.integrations.designer.field_refs import pieces
-from console.pages.designer.controls.base import Posted, Widget, same_lines
+from console.pages.designer.controls.base import Posted, Widget
+from console.pages.shared.forms import same_lines
 
 
 class Text(Widget):

@@ -4,14 +4,14 @@ import re
 import secrets
 from collections.abc import Sequence
 
-from django.db.models.functions import Lower
 from django.http import QueryDict
 
 from console.accounts.models import User
 from console.connections import grants
 from console.connectors import registry
 from console.flows.storage.base import SOURCES
-from console.integrations.models import Deployment, Integration
+from console.integrations import deployments
+from console.integrations.models import Deployment
 from console.pages.schedules.editor.fields import ChoiceField, TextField, time_of_day
 from console.pages.schedules.editor.section_form import Fields, SectionForm
 from schedules import wording
@@ -129,8 +129,8 @@ def by_key(wait_for: Sequence[Fields]) -> dict[str, Fields]:
 def offer(rows: Sequence[DependencyForm], deployment: Deployment, user: User) -> None:
     """Looks up the lists, which only drawing the rows needs."""
     if awaiting := [each for each in rows if isinstance(each, AwaitedIntegrationForm)]:
-        others = Integration.objects.exclude(pk=deployment.integration_id).order_by(Lower("name"), "code")
-        names = {code: f"{name} ({code})" for code, name in others.values_list("code", "name")}
+        others = deployments.names().exclude(pk=deployment.integration_id)
+        names = {code: f"{name} ({code})" for code, name in others}
         for each in awaiting:
             widget = each.fields["integration"].widget
             widget.naming = lambda code: names.get(code, code)

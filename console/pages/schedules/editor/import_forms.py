@@ -26,7 +26,7 @@ class BoomiForm(Form):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["atom_zone"].choices = [("", "Choose a time zone"), *zones().items()]  # type: ignore[attr-defined]
+        self.offer("atom_zone", [("", "Choose a time zone"), *zones().items()])
 
     def field_for(self, path: str) -> str:
         return "text"
