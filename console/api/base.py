@@ -14,6 +14,8 @@ from console.api import scopes
 from console.common.errors import TooLarge
 from console.db.paging import M, Page, page_of
 
+NO_TOKEN = "Send a valid API token: Authorization: Bearer TOKEN."
+
 Item = TypeVar("Item")
 
 

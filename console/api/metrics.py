@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponse
 
 from console.accounts import auth_events
 from console.accounts.roles import Ability
-from console.api.base import Needs
+from console.api.base import NO_TOKEN, Needs
 from console.common.errors import Forbidden
 from console.integrations.models import Deployment
 from console.pages.shared.access import public
@@ -23,7 +23,6 @@ from runs.runtimes import clock, health
 from schedules.models import Schedule, State
 
 RECENT = timedelta(hours=1)
-NO_TOKEN = "Send a valid API token: Authorization: Bearer TOKEN."
 BY_DEPLOYMENT = ["integration", "runtime"]
 
 

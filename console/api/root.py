@@ -1,8 +1,6 @@
 """The API as a whole: its routers, exact JSON, and error replies."""
 
 import re
-from contextlib import suppress
-from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import msgspec
@@ -16,6 +14,7 @@ from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 
 from console.api import changes, etags, replies
+from console.api.base import NO_TOKEN
 from console.audit.gate import ApprovalNeeded
 from console.common import exactjson
 from console.common.errors import Invalid, Refusal
@@ -54,25 +53,13 @@ ROUTERS = [
 ]
 
 _NULL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
-MAX_EXPONENT = 1000
-
-
-def _number(text: str) -> Decimal:
-    """Written out, 1e999999999 takes minutes and gigabytes, and checking that it is a whole number writes it out."""
-    with suppress(InvalidOperation):
-        if abs((number := Decimal(text)).adjusted()) <= MAX_EXPONENT:
-            return number
-    raise msgspec.DecodeError(f"a number in it would have more than {MAX_EXPONENT:,} digits")
-
-
-_decode = msgspec.json.Decoder(float_hook=_number).decode
 
 
 class ExactParser(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
         if _NULL.search(request.body):
             raise msgspec.DecodeError("it holds a null character")
-        return _decode(request.body)
+        return exactjson.decode_input(request.body)
 
 
 class ExactRenderer(BaseRenderer):
@@ -117,7 +104,7 @@ api.add_exception_handler(RequestDataTooBig, refusals.bad_request)  # type: igno
 
 @api.exception_handler(AuthenticationError)
 def no_token(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
-    response = refusals.reply(request, refusals.Unauthenticated("Send a valid API token: Authorization: Bearer TOKEN."))
+    response = refusals.reply(request, refusals.Unauthenticated(NO_TOKEN))
     response["WWW-Authenticate"] = "Bearer"
     return response
 
