@@ -1,8 +1,8 @@
 """Keeps the database's tables in step with this release."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -42,23 +42,8 @@ def prepare(*, upgrade: bool = False) -> Path | None:
         copy = settings.HOME / f"before-upgrade-{timezone.now():%Y%m%dT%H%M%SZ}.sqlite3"
         if loader.applied_migrations:
             copy_database(copy)
-            with _keeping_sequences():
-                call_command("migrate", verbosity=0, skip_checks=True)
-            return copy
         call_command("migrate", verbosity=0, skip_checks=True)
-        return None
-
-
-@contextmanager
-def _keeping_sequences() -> Iterator[None]:
-    """SQLite alters a table by copying it, and the copy would give out again the ids above its highest row."""
-    with connection.cursor() as cursor:
-        given = cursor.execute("SELECT seq, name FROM sqlite_sequence").fetchall()
-    try:
-        yield
-    finally:
-        with connection.cursor() as cursor:
-            cursor.executemany("UPDATE sqlite_sequence SET seq = MAX(seq, %s) WHERE name = %s", given)
+        return copy if loader.applied_migrations else None
 
 
 def is_later(applied: Iterable[tuple[str, str]]) -> bool:

@@ -109,7 +109,7 @@ def test_an_upgrade_gives_out_no_run_number_again(tmp_path):
     with migrated(tmp_path / "home", Forked, embedded=True) as installation:
         installation.run("migrate", "runs", "0003")  # the next one copies the table
         installation.database("update sqlite_sequence set seq = 500 where name = 'runs_run'")
-        installation.serve()
+        installation.run("migrate")
         assert installation.database("select seq from sqlite_sequence where name = 'runs_run'") == [(500,)]
 
 

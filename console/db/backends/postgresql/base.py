@@ -4,16 +4,27 @@ A pooler refuses them at start-up, and may give each transaction another session
 they are set for each transaction.
 """
 
-from typing import Any
+from typing import Any, Self
 
 import psycopg
-from django.db.backends.postgresql import base
+from django.db.backends.postgresql import base, schema
 
 # Django's own is written in Python and takes ten times as long. The session is in UTC, so both give the same.
 _TIME_LOADER: Any = psycopg.adapters.get_loader(psycopg.adapters.types["timestamptz"].oid, psycopg.pq.Format.TEXT)
 
 
+class DatabaseSchemaEditor(schema.DatabaseSchemaEditor):
+    def __enter__(self) -> Self:
+        """A migration holds no lease, and may think for longer than one between two statements."""
+        super().__enter__()
+        if self.atomic_migration:
+            self.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        return self
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    SchemaEditorClass = DatabaseSchemaEditor
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.session_settings: dict[str, str] = self.settings_dict["SESSION_SETTINGS"]

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from django.db.backends.sqlite3 import base, operations
+from django.db.backends.sqlite3 import base, operations, schema
 
 from console.common import wal
 
@@ -18,8 +18,20 @@ class DatabaseOperations(operations.DatabaseOperations):
         return value and super().convert_datetimefield_value(value, expression, connection)
 
 
+class DatabaseSchemaEditor(schema.DatabaseSchemaEditor):
+    def _remake_table(self, model: Any, *args: Any, **kwargs: Any) -> None:
+        """SQLite alters a table by copying it, and the copy would give out again the ids above its highest row."""
+        with self.connection.cursor() as cursor:
+            cursor.execute("SELECT seq, name FROM sqlite_sequence WHERE name = %s", [model._meta.db_table])
+            given = cursor.fetchone()
+        super()._remake_table(model, *args, **kwargs)  # type: ignore[misc]
+        if given:
+            self.execute("UPDATE sqlite_sequence SET seq = MAX(seq, %s) WHERE name = %s", given)
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
     ops_class = DatabaseOperations
+    SchemaEditorClass = DatabaseSchemaEditor
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = super().get_new_connection(conn_params)
