@@ -118,6 +118,8 @@ def parse_time(text: str) -> datetime:
 
 def has_time_of_day(text: str) -> bool:
     """For text that `parse_time` has read: whether it says more than a date."""
+    if _DATE_WITH_OFFSET.fullmatch(text := text.strip()):
+        return False
     return bool(_TIME_OF_DAY.search(text)) or (len(text) > len("2027-01-31") and bool(ISO_TIME.fullmatch(text)))
 
 
@@ -151,7 +153,7 @@ def parse_instant(text: str, zone: tzinfo) -> datetime:
 def parse_period_end(text: str, zone: tzinfo) -> datetime:
     """Reads the last moment of a period. A date alone includes the whole of that day."""
     day = parse_time(text)
-    if has_time_of_day(text.strip()):
+    if has_time_of_day(text):
         return parse_instant(text, zone)
     end = datetime.combine(day, datetime.max.time(), day.tzinfo or zone)
     return parse_instant(end.isoformat(), zone)

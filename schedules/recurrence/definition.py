@@ -1,6 +1,5 @@
 """A schedule as a person enters it."""
 
-import re
 from datetime import datetime, time, timedelta, tzinfo
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -8,7 +7,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from console.common.errors import Problem
-from console.common.times import zone_named
+from console.common.times import has_time_of_day, zone_named
 from console.common.validation import Code, Name, Remark
 from schedules.recurrence.calendars.closed_days import OnClosedDay
 from schedules.recurrence.days import LAST_YEAR
@@ -22,8 +21,6 @@ from schedules.recurrence.rules.ical.reading import Recur
 from schedules.recurrence.rules.once import Once
 
 RUNTIME = "runtime"
-
-_HAS_TIME_OF_DAY = re.compile(r"\d(:|T\d|\s*[ap]\.?m|h)", re.IGNORECASE)
 
 
 def _zone_name(name: str) -> str:
@@ -95,11 +92,9 @@ class Definition(Blankable):
     def _wall_time(cls, value: object, info: ValidationInfo) -> datetime:
         ends = info.field_name == "until"
         time = typed_moment(value, may_be_later=ends)
-        if time.tzinfo:
-            return _on_the_clock(time, info.data.get("time_zone", "UTC"))
-        if ends and time.time() == time.min.time() and not _HAS_TIME_OF_DAY.search(str(value)):
-            return time.replace(hour=23, minute=59, second=59)
-        return time
+        if ends and time.time() == time.min.time() and not has_time_of_day(str(value)):
+            time = time.replace(hour=23, minute=59, second=59)
+        return _on_the_clock(time, info.data.get("time_zone", "UTC")) if time.tzinfo else time
 
     @field_validator("rules", mode="before")
     @classmethod

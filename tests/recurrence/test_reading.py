@@ -1,7 +1,11 @@
 """What people type is understood, or refused with the cause and the field."""
 
+from datetime import UTC
+
 import pytest
 
+from console.common.times import parse_period_end
+from schedules.recurrence.definition import Definition
 from tests.recurrence.asking import advanced, cron, define, ical, refusal, simple, times
 
 DAILY = cron("@daily")
@@ -108,3 +112,18 @@ def test_a_faulty_schedule_is_refused(rules, fields, field, cause):
 def test_from_and_until_become_wall_times(field, typed, meant):
     assert define(DAILY, time_zone="europe/berlin", **{field: typed}).model_dump(mode="json")[field] == meant
     assert times(DAILY, time_zone="America/Adak", **{field: typed})
+
+
+@pytest.mark.parametrize(
+    ("typed", "last"),
+    [
+        ("2027-01-31", "31 23:59:59"),
+        ("2027-01-31Z", "31 23:59:59"),
+        (" 2027-01-31+01:00 ", "31 22:59:59"),
+        ("20270131 0000", "31 00:00:00"),
+        ("31 Jan 2027 12am", "31 00:00:00"),
+    ],
+)
+def test_until_includes_the_whole_of_a_day_that_is_given_without_a_time(typed, last):
+    definition = Definition(rules=[{"kind": "cron", "expression": "@daily"}], until=typed)
+    assert f"{definition.until:%d %T}" == f"{parse_period_end(typed, UTC):%d %T}" == last
