@@ -3,7 +3,10 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db.models import Model, Q
+
 from console.audit.models import Entry
+from console.db import periods
 from console.db.periods import LEEWAY
 
 REWIND = "clock.rewind"
@@ -25,6 +28,7 @@ def earliest_after(entry: int) -> datetime | None:
     return min(Entry.objects.filter(action=REWIND, id__gt=entry).values_list("at", flat=True), default=None)
 
 
-def in_order(*times: datetime | None) -> bool:
-    """Whether rows are dated in the order that they were made, around each of these times."""
-    return not any(overlapping(time, time) for time in times if time)
+def within(model: type[Model], field: str, since: datetime | None, until: datetime | None) -> Q:
+    """The rows of a period, which are found by their ids unless a wrong clock has dated some out of order."""
+    in_order = not any(overlapping(time, time) for time in (since, until) if time)
+    return periods.within(model, field, since, until, in_order=in_order)

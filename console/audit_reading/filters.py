@@ -12,7 +12,6 @@ from console.audit_reading import lookups, names
 from console.common.errors import Invalid, Problem
 from console.common.times import Instant, PeriodEnd
 from console.common.wording import quoted
-from console.db import periods
 from console.fields import in_any_case
 
 Typed = Annotated[str, AfterValidator(str.strip)]
@@ -56,8 +55,7 @@ class EntryFilters(Narrowing):
     until: PeriodEnd | None = None
 
     def entries(self) -> QuerySet[Entry]:
-        period = periods.within(Entry, "at", self.since, self.until, in_order=rewinds.in_order(self.since, self.until))
-        entries = Entry.objects.filter(period, self._of_target)
+        entries = Entry.objects.filter(rewinds.within(Entry, "at", self.since, self.until), self._of_target)
         if self.actor:
             actors = [in_any_case("actor", actor) for actor in self._actors.codes or [self.actor]]
             entries = entries.filter(Q(*actors, _connector=Q.OR))

@@ -12,7 +12,6 @@ from console.audit_reading.filters import Narrowing, Typed
 from console.common.errors import Problem, existing
 from console.common.times import Instant, PeriodEnd
 from console.common.wording import quoted
-from console.db import periods
 from console.integrations.labels import labelling
 from console.integrations.models import Integration
 from console.runtimes import DEFAULT_RUNTIME
@@ -37,8 +36,7 @@ class Filters(Narrowing):
     backfill: int | None = None
 
     def runs(self) -> QuerySet[Run]:
-        in_order = rewinds.in_order(self.since, self.until)
-        runs = with_related().filter(periods.within(Run, "created_at", self.since, self.until, in_order=in_order))
+        runs = with_related().filter(rewinds.within(Run, "created_at", self.since, self.until))
         terms = list(self._terms())
         indexed = [term.indexed for term in terms if term.indexed]
         # PostgreSQL chooses well from a label's codes, and trying each of them would take longer than the page.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from django.db.models import Count
 
 from console.accounts.models import User
+from console.audit import rewinds
 from console.audit_reading.exports import Export, Format, export, in_order
-from console.db import periods
 from console.flows.step import step_name
 from console.integrations.models import Version
 from console.integrations.programs import programs_of
@@ -28,7 +28,7 @@ class RecordCounts(NamedTuple):
 
 def of(report: Report) -> list[RecordCounts]:
     """For each step that writes, over the runs that were made in the report's period and have ended."""
-    runs = Run.objects.filter(periods.within(Run, "created_at", report.since, report.until))
+    runs = Run.objects.filter(rewinds.within(Run, "created_at", report.since, report.until))
     runs = runs.exclude(started_at=None).exclude(finished_at=None)
     if report.integration:
         runs = runs.filter(integration_code__in={subject.integration for subject in report.names})
