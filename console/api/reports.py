@@ -16,6 +16,7 @@ from runs.history.destinations import in_full
 from runs.operations import evidence_pack
 from runs.reports import changes, exports, record_counts
 from runs.reports.outcomes import Outcome
+from runs.reports.period import ReportPeriod
 from runs.reports.report import Question, Report, ScheduleTotal
 
 router = Router(tags=["Audit"], auth=Needs(Ability.AUDIT))
@@ -111,19 +112,17 @@ def export_roles_held(request: Request, day: Query[Day], format: Format = "csv")
 
 
 @router.get("/reports/changes", response=Listing[dict[str, Any]])
-def what_changed_in_production(request: Request, period: Query[changes.ReportPeriod]) -> Page[dict[str, Any]]:
+def what_changed_in_production(request: Request, period: Query[ReportPeriod]) -> Page[dict[str, Any]]:
     """Oldest first. `basis` is `approved`, `emergency`, `immediate` or `not_approved`."""
     return Page([line._asdict() for line in changes.ChangesReport(period, request.user.zone).lines()])
 
 
 @router.get("/reports/changes/export")
-def export_changes(
-    request: Request, period: Query[changes.ReportPeriod], format: Format = "csv"
-) -> StreamingHttpResponse:
+def export_changes(request: Request, period: Query[ReportPeriod], format: Format = "csv") -> StreamingHttpResponse:
     return export_download(changes.exported(changes.ChangesReport(period, request.user.zone), format, by=request.user))
 
 
 @router.get("/reports/evidence")
-def download_evidence(request: Request, period: Query[changes.ReportPeriod]) -> StreamingHttpResponse:
+def download_evidence(request: Request, period: Query[ReportPeriod]) -> StreamingHttpResponse:
     """A zip file with the period's reports and audit trail, the verification and the head hash."""
     return export_download(evidence_pack.exported(changes.ChangesReport(period, request.user.zone), by=request.user))

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q, TextChoices
 from django.utils import timezone
-from pydantic import BaseModel, Field
 
 from console.accounts.models import User
 from console.audit import wording
@@ -15,12 +14,10 @@ from console.audit.models import Entry
 from console.audit.trail import COMMAND_LINE
 from console.audit_reading.exports import Export, Format, export, in_order
 from console.audit_reading.names import Directory
-from console.common.errors import Invalid
-from console.common.times import EPOCH, Instant, PeriodEnd
 from runs.approvals import policy
 from runs.approvals.policy import Treatment
 from runs.reports.guarded_history import SHAPING, GuardedHistory
-from runs.reports.report import month_of
+from runs.reports.period import ReportPeriod
 
 APPLYING = ["change.approve", "change.emergency"]
 APPLIED_WITHIN = timedelta(hours=1)  # an approval's own entry follows those of its change
@@ -35,11 +32,6 @@ class Basis(TextChoices):
     EMERGENCY = "emergency"
     IMMEDIATE = "immediate"
     NOT_APPROVED = "not_approved", "Not approved"
-
-
-class ReportPeriod(BaseModel):
-    since: Instant | None = Field(default=None, description="Left out, the start of the month that `until` is in.")
-    until: PeriodEnd | None = Field(default=None, description="Included. Left out, now.")
 
 
 class ChangeLine(NamedTuple):
@@ -64,10 +56,7 @@ class ChangeLine(NamedTuple):
 class ChangesReport:
     def __init__(self, period: ReportPeriod, zone: tzinfo) -> None:
         self.now = timezone.now()
-        self.until = max(min(period.until or self.now, self.now), EPOCH)
-        self.since = max(period.since or month_of(self.until, zone), EPOCH)
-        if self.since > self.until:
-            raise Invalid.at("since", "The period must start before it ends, and can't start in the future.")
+        self.since, self.until = period.bounds(self.now, zone)
 
     def lines(self) -> Iterator[ChangeLine]:
         """Oldest first."""

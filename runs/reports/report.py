@@ -2,30 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 
 from django.utils import timezone
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from console.audit import retention_cutoff, rewinds
 from console.audit_reading import lookups, names
 from console.audit_reading.filters import Typed
 from console.common.errors import Invalid
-from console.common.times import EPOCH, Instant, PeriodEnd
 from console.integrations.models import Deployment
 from runs.reports import data_versions, evidence, reconciling
 from runs.reports.evidence import Subject
 from runs.reports.outcomes import FLAGGED, Outcome, ReportLine
+from runs.reports.period import ReportPeriod
 from schedules.models import Revision
 
 MAX_LISTED = 500
 _NO_OUTCOMES = dict.fromkeys(Outcome.values, 0)
 
 
-class Question(BaseModel):
+class Question(ReportPeriod):
     integration: Typed | None = Field(default=None, description="Its name or code, even if deleted. Left out, all.")
-    since: Instant | None = Field(default=None, description="Left out, the start of the month that `until` is in.")
-    until: PeriodEnd | None = Field(default=None, description="Included. Left out, now.")
 
 
 @dataclass
@@ -62,10 +60,7 @@ class Summary:
 class Report:
     def __init__(self, question: Question, zone: tzinfo) -> None:
         self.now, self.integration = timezone.now(), question.integration
-        self.until = max(min(question.until or self.now, self.now), EPOCH)
-        self.since = max(question.since or month_of(self.until, zone), EPOCH)
-        if self.since > self.until:
-            raise Invalid.at("since", "The period must start before it ends, and can't start in the future.")
+        self.since, self.until = question.bounds(self.now, zone)
         self.notes = []
         if (pruned_before := retention_cutoff.current()) and pruned_before > self.since:
             self.since = pruned_before
@@ -138,7 +133,3 @@ class Report:
         }
         in_order = sorted(titles, key=lambda each: (titles[each][0].casefold(), *each[:2], each.deployment or 0))
         return {subject: titles[subject] for subject in in_order}
-
-
-def month_of(time: datetime, zone: tzinfo) -> datetime:
-    return time.astimezone(zone).replace(day=1, hour=0, minute=0, second=0, microsecond=0)

@@ -16,7 +16,8 @@ from console.pages.shared.period_fields import EndField, StartField
 from console.pages.shared.responses import Request, export_download
 from runs.operations import evidence_pack
 from runs.reports import changes
-from runs.reports.changes import Basis, ChangesReport, ReportPeriod
+from runs.reports.changes import Basis, ChangesReport
+from runs.reports.period import ReportPeriod
 
 MAX_SHOWN = 500
 FIRST = {Basis.NOT_APPROVED: 0, Basis.EMERGENCY: 1}

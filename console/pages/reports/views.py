@@ -24,7 +24,8 @@ from console.pages.shared.responses import Request
 from runs.history import destinations
 from runs.reports import exports, record_counts
 from runs.reports.outcomes import Outcome
-from runs.reports.report import Question, Report, month_of
+from runs.reports.period import month_of
+from runs.reports.report import Question, Report
 
 MAX_TOTALS = 500
 
