@@ -107,7 +107,7 @@ def run(host: str, port: int) -> None:
         sockets=[listen(host, port)],
         threads=THREADS,
         max_request_body_size=MAX_BODY_BYTES,
-        clear_untrusted_proxy_headers=False,  # waitress can trust one address only, so console.proxy decides
+        clear_untrusted_proxy_headers=False,  # waitress can trust one address only, so ProxyMiddleware decides
         ident="Tickwell",
     )
     server.channel_class = Channel  # type: ignore[union-attr]

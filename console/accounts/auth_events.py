@@ -15,6 +15,7 @@ from console.accounts.models import User
 from console.audit import chain, trail
 from console.audit.models import Entry, Pending
 from console.common.errors import Forbidden, Refusal
+from console.fields import in_any_case
 
 UNKNOWN_NAME = "(unknown name)"
 MAX_FAILURES = 10  # in an hour, for one user name
@@ -38,7 +39,7 @@ def signed_out(request: Any, user: User | None, **kwargs: Any) -> None:
 @receiver(user_login_failed)
 def failed(credentials: dict[str, Any], request: object = None, **kwargs: Any) -> None:
     """What was typed is never kept: a name that is nobody's is often a password in the wrong box."""
-    user = User.objects.filter(username__iexact=credentials.get("username") or "").first()
+    user = User.objects.filter(in_any_case("username", credentials.get("username") or "")).first()
     action = "access.throttled" if getattr(request, "axes_locked_out", False) else "access.failed"
     event = trail.event(trail.STRANGER, action, user or UNKNOWN_NAME)
     _add_rate_limited(MAX_FAILURES, event, target=event.target)

@@ -99,6 +99,12 @@ def _code(text: str) -> str:
     return text
 
 
+def one_line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("This must be one line of text.")
+    return text
+
+
 def _storable(text: str) -> str:
     if "\x00" in text:
         raise ValueError("This holds a null character, which can't be stored.")

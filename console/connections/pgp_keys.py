@@ -28,7 +28,7 @@ class HeldKey(NamedTuple):
 
 
 def held_in(connection: Connection, now: datetime) -> list[HeldKey]:
-    """None, if it is of another type, or its secrets can't be read."""
+    """Empty if it is of another type, or its secrets can't be read."""
     with suppress(Invalid, WrongKey):
         if connection.type == "pgp" and isinstance(settings := connection.configured(), Pgp):
             return [

@@ -159,8 +159,6 @@ class _Statement:
         database: Any = connections[DEFAULT_DB_ALIAS]
         values = [p.bound(arguments[p.position], database) if isinstance(p, _Value) else p for p in self.parameters]
         with database.cursor() as cursor:
-            if database.vendor == "postgresql":
-                _read_times_natively(cursor, database.Database)
             cursor.execute(self.sql, [*values, *limit])
             rows = cursor.fetchall()
         made: dict[Any, Any] = {}
@@ -213,9 +211,3 @@ class _Statement:
             return instance
 
         return build
-
-
-def _read_times_natively(cursor: Any, psycopg: Any) -> None:
-    """Django's loader is written in Python, to set a zone that the connection, being in UTC, gives anyway."""
-    times = psycopg.adapters.types["timestamptz"].oid
-    cursor.adapters.register_loader(times, psycopg.adapters.get_loader(times, psycopg.pq.Format.TEXT))

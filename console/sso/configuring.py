@@ -12,7 +12,7 @@ from console.accounts.models import SignIn, User
 from console.accounts.roles import Role
 from console.audit import trail
 from console.common.errors import Conflict, Invalid, not_found_at
-from console.common.validation import Document, Name
+from console.common.validation import Document, Name, one_line
 from console.connections.encryption import encrypt
 from console.connectors.base import Secret
 from console.connectors.network import Certificate
@@ -23,12 +23,6 @@ from console.sso.claims import Claims
 from console.sso.models import Applicant, Identity, Provider
 
 GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-
-
-def _printable(text: str) -> str:
-    if not text.isprintable():
-        raise ValueError("This holds a line break or another character that can't be shown.")
-    return text
 
 
 def _issuer(url: str) -> str:
@@ -51,7 +45,7 @@ def _tidy_map(role_map: dict[Role, list[str]]) -> dict[Role, list[str]]:
     return {role: groups for role, groups in tidy.items() if groups}
 
 
-Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=490), AfterValidator(_printable)]
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=490), AfterValidator(one_line)]
 Scopes = Annotated[Line, AfterValidator(_scopes)]
 RoleMap = Annotated[dict[Role, Annotated[list[Line], Field(max_length=1000)]], AfterValidator(_tidy_map)]
 

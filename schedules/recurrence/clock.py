@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from console.common.times import SECOND
 from schedules.recurrence import bits, days
 
 MINUTE = 60
@@ -18,13 +19,12 @@ DAY = 86400
 WHOLE_DAY = bits.span(0, DAY)
 
 _DAY_ONE = datetime(1, 1, 1, tzinfo=UTC)
-_SECOND = timedelta(seconds=1)
 _PROBE = 6 * DAY  # Since 1940, no zone has changed its clocks twice in less time than this.
 
 
 def instant_of(time: datetime) -> int:
     """Drops any fraction of a second."""
-    return (time - _DAY_ONE) // _SECOND + DAY
+    return (time - _DAY_ONE) // SECOND + DAY
 
 
 def rounded_up(time: datetime) -> int:
@@ -45,7 +45,7 @@ def wall_at(instant: int, zone: tzinfo) -> int:
 
 @lru_cache(maxsize=4096)
 def midnight(day: int, zone: tzinfo) -> int:
-    return day * DAY - (zone.utcoffset(datetime.fromordinal(day)) or timedelta()) // _SECOND
+    return day * DAY - (zone.utcoffset(datetime.fromordinal(day)) or timedelta()) // SECOND
 
 
 def end_of_time(zone: tzinfo) -> int:

@@ -9,10 +9,9 @@ from schedules.recurrence.patterns import Anchor
 from schedules.recurrence.rules import AnyRule
 from schedules.recurrence.rules.ical import ICal
 from schedules.recurrence.rules.ical.expansion import lacks_days
+from schedules.recurrence.rules.ical.reading import PERIODS
 from schedules.recurrence.rules.simple import Simple
 from schedules.recurrence.wording import words
-
-UNITS = {"DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
 
 
 def has_rhythm(definition: Definition) -> bool:
@@ -58,7 +57,7 @@ def counting(definition: Definition, anchor: Anchor, now: int) -> str | None:
 def _steps(definition: Definition) -> Iterator[tuple[int, str]]:
     for rule in definition.rules:
         if isinstance(rule, ICal):
-            yield from ((recur.interval, UNITS[recur.freq]) for recur in rule.recurs if recur.freq in UNITS)
+            yield from ((recur.interval, PERIODS[recur.freq]) for recur in rule.recurs if recur.freq in PERIODS)
         elif isinstance(rule, Simple):
             rows = {"month": rule.months, "week": rule.weeks, "day": rule.days}
             yield from ((row.every, unit) for unit, row in rows.items() if row and row.every)

@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, StringConstraints
 
-from console.common.validation import Name
+from console.common.validation import Name, one_line
 from console.connectors.base import Host
 from console.connectors.mail_providers import providers
 from console.connectors.mail_server import MailServer, Security, port_setting, security_setting, timeout_setting
@@ -30,12 +30,6 @@ def _senders(texts: list[str]) -> list[str]:
     return list(dict.fromkeys(senders))
 
 
-def _one_line(text: str) -> str:
-    if not text.isprintable():
-        raise ValueError("This must be one line of text.")
-    return text
-
-
 class Imap(MailServer):
     label = "Email inbox"
     summary = "Takes the attachments that named senders mail to a mailbox, over IMAP."
@@ -46,12 +40,12 @@ class Imap(MailServer):
     host: Host = setting(Kind.TEXT, "Server", examples=["imap.example.com"], address=True)
     security: Security = security_setting("tls")
     port: int | None = port_setting("If empty, 993 for SSL/TLS and 143 otherwise.")
-    username: Annotated[Name, AfterValidator(_one_line)] = setting(
+    username: Annotated[Name, AfterValidator(one_line)] = setting(
         Kind.TEXT, "User name", "Usually the mailbox's address.", examples=["feeds@example.com"]
     )
     timeout: int = timeout_setting("Seconds to wait for each answer.")
     folder: Annotated[
-        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500), AfterValidator(_one_line)
+        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500), AfterValidator(one_line)
     ] = setting(Kind.TEXT, "Mail folder", "Put / between a folder and one inside it.", default="INBOX")
     senders: Annotated[list[str], AfterValidator(_senders)] = setting(
         Kind.NAMES, "Senders", "Addresses, or whole domains such as @example.com. Other mail is left alone."

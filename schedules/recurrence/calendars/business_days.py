@@ -110,7 +110,7 @@ class BusinessDays:
         """The year's open days, in order. None if there are no holidays to go by."""
         if not days.FIRST_YEAR <= year <= min(self.last_known_year, days.LAST_YEAR):
             return None
-        return [days.of_year(year)[position] for position in bits.rising(self.open_days(year))]
+        return list(days.listed(year, self.open_days(year)))
 
     def _compute(self, year: int) -> int:
         def among(dates: tuple[date, ...]) -> int:

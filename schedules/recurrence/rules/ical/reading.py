@@ -14,7 +14,8 @@ from schedules.recurrence.rules.base import MAX_RULES, TOO_MANY
 MAX_COUNT = 100_000
 MAX_INTERVAL = 1_000_000_000
 UNITS = {"SECONDLY": 1, "MINUTELY": MINUTE, "HOURLY": HOUR}
-FREQUENCIES = (*UNITS, "DAILY", "WEEKLY", "MONTHLY", "YEARLY")
+PERIODS = {"DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
+FREQUENCIES = (*UNITS, *PERIODS)
 
 _PART_ON_A_NEW_LINE = re.compile(r"\n(?= {0,40}(?:FREQ|INTERVAL|COUNT|UNTIL|WKST|BY[A-Z ]{3,10}) ?=)")
 _IDLE_SPACE = re.compile(r"(?<!\d) | (?!\d)")  # Between digits it stays, so that “1 2” is never taken for 12.

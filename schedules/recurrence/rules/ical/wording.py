@@ -9,12 +9,10 @@ from schedules.recurrence.calendars.business_days import MONDAY_TO_FRIDAY
 from schedules.recurrence.clock import MINUTE
 from schedules.recurrence.patterns import Anchor, Grid
 from schedules.recurrence.rules.ical.expansion import endless, lacks_days, picked_times, with_start, with_zeros
-from schedules.recurrence.rules.ical.reading import UNITS, Recur
+from schedules.recurrence.rules.ical.reading import PERIODS, UNITS, Recur
 from schedules.recurrence.wording import days, words
 from schedules.recurrence.wording.phrases import AT_START, Phrase
 from schedules.recurrence.wording.times import TimesText, during, past
-
-PERIODS = {"DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
 
 _ANY_START = datetime(2000, 1, 1)
 _LONG_INTERVALS = {"DAILY": 180, "WEEKLY": 26, "MONTHLY": 13}
