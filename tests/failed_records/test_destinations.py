@@ -1,9 +1,14 @@
 """Where a run's records went, and the auditor's counts."""
 
 from console.accounts.roles import Role
+from console.audit import rewinds, trail
+from console.common.times import iso
+from console.db import periods
 from runs.history.destinations import CAME, WENT
+from runs.models import Run
 from tests.failed_records.conftest import CHANGED, POST, READ
 from tests.support.clients import Api, add_user, signed_in
+from tests.support.engine import at
 
 SOME = {"id": "some", "type": "filter", "from": "people", "where": "{{ row.pay != 0 }}"}
 STEPS = [READ, SOME, CHANGED | {"from": "some"}, POST]
@@ -30,6 +35,17 @@ def test_the_figures_add_up_for_each_run_and_for_a_period(payroll, pages):
     assert (line["step"], line["runs"], line["figures"]["read"], line["figures"]["delivered"]) == ("send", 3, 8, 3)
     assert '<td class="number">8</td>' in signed_in(auditor).get(f"/reports/records/{period}").text
     assert b"FEED,Feed,default,send,send,3,8," in signed_in(auditor).get(f"/reports/records/export/{period}").getvalue()
+
+
+def test_the_counts_find_runs_that_follow_those_of_a_clock_that_was_ahead(payroll, api, monkeypatch):
+    monkeypatch.setattr(periods, "NEAR_ENOUGH", 1)
+    early, ahead = payroll.build(STEPS).run(), at("08:00", 30)
+    Run.objects.filter(pk=early["id"]).update(created_at=ahead)
+    trail.record(None, rewinds.REWIND, "clock", before={"time": iso(ahead)})
+    payroll.run()
+    payroll.engine.move_to("09:00")
+    [line] = api.get("/reports/records?since=2027-01-04T00:00Z&until=2027-01-04T09:00Z")["items"]
+    assert line["runs"] == 1
 
 
 def test_a_run_that_fails_halfway_says_what_was_not_sent(payroll):
