@@ -162,12 +162,13 @@ class Session:
         passphrase = self.settings.passphrase.get_secret_value().encode() or None
         openssh = b"BEGIN OPENSSH" in text
         load = serialization.load_ssh_private_key if openssh else serialization.load_pem_private_key
-        with suppress(ValueError, TypeError, UnsupportedAlgorithm):
-            key = load(text, passphrase)
-            plain = key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()).decode()
-            for kind, reader in _KEY_READERS.items():
-                if isinstance(key, kind):
-                    return reader.from_private_key(io.StringIO(plain))
+        for password in dict.fromkeys([None, passphrase]):  # a stored passphrase may be that of an earlier key
+            with suppress(ValueError, TypeError, UnsupportedAlgorithm):
+                key = load(text, password)
+                plain = key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()).decode()
+                for kind, reader in _KEY_READERS.items():
+                    if isinstance(key, kind):
+                        return reader.from_private_key(io.StringIO(plain))
         raise self.settings.fault(
             "The private key can't be read. Paste the whole file, from its BEGIN line to its END line, and check the "
             "passphrase. A PuTTY key must first be exported in OpenSSH format."

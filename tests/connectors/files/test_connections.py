@@ -74,9 +74,10 @@ def test_private_keys_in_each_format(sshd, root, tmp_path, options, passphrase):
     key = make_key(tmp_path / "key", *options, "-N", passphrase)
     sshd.trust(key)
     pasted = key.read_text().replace("\n", "\r\n")
-    assert "Signed in" in configured(sshd.connection(root, private_key=pasted, passphrase=passphrase)).test().message
+    stored = passphrase or "that of an earlier key"
+    assert "Signed in" in configured(sshd.connection(root, private_key=pasted, passphrase=stored)).test().message
     with pytest.raises(StepError, match="private key can't be read"):
-        configured(sshd.connection(root, private_key=pasted, passphrase="wrong")).test()
+        configured(sshd.connection(root, private_key=pasted if passphrase else pasted[:200], passphrase="wrong")).test()
 
 
 def test_a_key_that_the_server_does_not_know(sshd, root, tmp_path):
