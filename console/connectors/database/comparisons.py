@@ -4,7 +4,7 @@ It knows only the plain forms, and says nothing of the others.
 """
 
 import re
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -89,16 +89,12 @@ def worked_on(statement: Statement, functions: Set[str]) -> set[str]:
     code = BIND.join(statement.code).lower()
     for start, end in {each.span for each in comparisons(statement)}:
         code = code[:start] + " " * (end - start) + code[end:]
-    tokens = ["", *re.findall(rf"{_NAME}|\S", code), ""]
-    found, open_calls = set(), []
-    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
-        if token == "(":
-            open_calls.append(before)
-        elif token == ")":
-            del open_calls[-1:]
-        elif functions & set(open_calls) or {before, after} & _BESIDE:
-            found.update(_parts(token))
-    return found
+    return {
+        part
+        for before, token, after, calls in _in_context(code)
+        if functions & calls or {before, after} & _BESIDE
+        for part in _parts(token)
+    }
 
 
 def placed_in_calendar(statement: Statement, functions: Set[str]) -> set[str]:
@@ -106,15 +102,12 @@ def placed_in_calendar(statement: Statement, functions: Set[str]) -> set[str]:
 
     A name that is first given a zone, by AT TIME ZONE or another function, is left out.
     """
-    tokens = re.findall(rf"{_NAME}|\S", BIND.join(statement.code).lower())
-    found, open_calls = set(), []
-    for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
-        if token == "(":
-            open_calls.append(before)
-        elif token == ")":
-            del open_calls[-1:]
-        elif functions & set(open_calls) and _ZONING.isdisjoint(open_calls) and after != "at":
-            found.update(_parts(token)[-1:])
+    found = {
+        part
+        for _, token, after, calls in _in_context(BIND.join(statement.code).lower())
+        if functions & calls and _ZONING.isdisjoint(calls) and after != "at"
+        for part in _parts(token)[-1:]
+    }
     return found | {_parts(name)[-1] for name in _BESIDE_DATE.findall(BIND.join(statement.pieces).lower())}
 
 
@@ -127,6 +120,18 @@ def tables(statement: Statement) -> set[str]:
         previous = token.lower()
         clause = previous if previous in _CLAUSES else clause
     return found - {""}
+
+
+def _in_context(code: str) -> Iterator[tuple[str, str, str, set[str]]]:
+    """Each token but for brackets, between its neighbours, with the functions whose call it stands in."""
+    tokens, calls = ["", *re.findall(rf"{_NAME}|\S", code), ""], []
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if token == "(":
+            calls.append(before)
+        elif token == ")":
+            del calls[-1:]
+        else:
+            yield before, token, after, set(calls)
 
 
 def _parts(text: str) -> list[str]:

@@ -26,7 +26,7 @@ from console.flows.sql import sqltext
 from console.flows.sql.database import Column, Lag, QueryResult, Stamp, Write
 from console.flows.sql.sqltext import Statement
 
-_WAIT_FOR_COMMIT = {"insert", "update", "delete", "merge"}
+DML = {"insert", "update", "delete", "merge"}  # other statements may alter a table, or commit by themselves
 _QUERIES = {"select", "with", "values", "table"}
 
 
@@ -71,7 +71,7 @@ class Driver(RowWriting):
             statement, values = self._bound(statement, binds)
             if self.is_shared:
                 return max(self.change(statement, values), 0)
-            if _WAIT_FOR_COMMIT.intersection(statement.words[:1]) and ";" not in statement.words:
+            if DML.intersection(statement.words[:1]) and ";" not in statement.words:
                 changed = self.change(statement, values)
             else:
                 with self._committing(control):  # it may do so by itself

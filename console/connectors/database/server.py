@@ -15,7 +15,7 @@ from sqlalchemy.exc import DBAPIError, InvalidRequestError
 from console.connectors import egress_policy
 from console.connectors.database import addresses, clocks, comparisons, errors
 from console.connectors.database.clocks import Clock
-from console.connectors.database.driver import Driver
+from console.connectors.database.driver import DML, Driver
 from console.connectors.database.errors import Diagnosis
 from console.flows.errors import StepError
 from console.flows.host import Control
@@ -37,7 +37,6 @@ _KINDS: dict[Any, Kind] = {
     (types.LargeBinary, types.BINARY, types.VARBINARY): "binary",
 }
 SERVER_TIME = re.compile(r"(?!.*utc).*(now\(|timestamp\b|getdate|sysdate|current_date)", re.IGNORECASE)
-_DML = {"insert", "update", "delete", "merge"}  # other statements may alter one
 
 
 class ServerDriver(Driver):
@@ -105,7 +104,7 @@ class ServerDriver(Driver):
         try:
             return super().execute(sql, binds, control)
         finally:
-            if not _DML.intersection(sqltext.read(sql, self.dialect).words[:1]):
+            if not DML.intersection(sqltext.read(sql, self.dialect).words[:1]):
                 self.inspector.clear_cache()
                 self._columns.clear()
 
