@@ -154,6 +154,11 @@ class Step(FieldGroup):
         """The fields of its sources that its settings name, outside expressions."""
         return list(_fields_named_in(self))
 
+    @property
+    def writes_header(self) -> bool:
+        """Whether all that it does with its source is to write it as a table, below the fields' names."""
+        return False
+
     def fields_behind(self, fields: Sequence[str]) -> Sequence[str]:
         """The fields of its source that alone decide these fields of its own records. None, if that is not known."""
         return fields if self.keeps_fields else ()

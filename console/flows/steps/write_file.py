@@ -17,6 +17,7 @@ from console.flows.formats.registry import (
     format_of,
     with_options,
 )
+from console.flows.formats.tables.options import TableWriteOptions
 from console.flows.formats.workbook.options import with_source
 from console.flows.host import Control
 from console.flows.records.files import File
@@ -63,6 +64,13 @@ class WriteFile(GivesFile):
     def takes(self) -> Takes:
         replaces = self.connection and self.if_exists == "replace"
         return "all" if replaces or self._other_sheets or self._states_totals else "together"
+
+    @property
+    def writes_header(self) -> bool:
+        values = vars(self)
+        format = format_of(Wrapping.of(self.path.source, is_encrypted=bool(self.pgp)).inner, self.format)
+        is_table = format is not None and issubclass(format.write_options, TableWriteOptions)
+        return is_table and values["header"] and self.if_empty == "write" and not self._states_totals
 
     @property
     def _other_sheets(self) -> list[str]:

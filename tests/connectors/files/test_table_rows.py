@@ -167,6 +167,9 @@ def test_a_first_row_that_nothing_tells_from_a_record_is_not_guessed_at(saved, t
         ([{"type": "sort", "from": "r", "by": ["Ploeg"]}], True),
         ([{"type": "for_each", "from": "r", "steps": [{"id": "m", "type": "message", "text": "{{ row.Wie }}"}]}], True),
         ([{"type": "sort", "from": "other", "by": ["Ploeg"]}], False),
+        ([{"type": "write_file", "from": "r", "path": "copy.csv"}], True),
+        ([{"type": "write_file", "from": "r", "path": "copy.csv", "header": False}], False),
+        ([{"type": "write_file", "from": "r", "path": "copy.json"}], False),
         ([], False),
     ],
 )
@@ -202,6 +205,7 @@ def test_a_closing_sum_is_a_total_under_a_label_of_its_own(saved, table, end):
         (PAY, "Cy,5000"),
         (PAY, "Payroll,5000"),
         (TABLE, ",Cy,11.50"),
+        ("id,name,pay\nS1,Ann,50\nS2,Bob,50\n", "S3,All Saints School,100"),
         ("name,pay\nAnn,700\nBob,0\n", "All Star Ltd,700"),
         ("name,unit,pay,rate\nAnn,EUR,3000,20\nBob,EUR,2000,30\n", "Payroll,EUR,5000,25"),
     ],
@@ -222,6 +226,25 @@ def test_the_closing_sum_of_a_table_of_many_batches():
     table = "name,pay\n" + "Ann,2\n" * 5000
     assert len(read("csv", table + "All staff,10000\n", total_row="skip")) == 5000
     assert "line 5002: This row comes to as much" in refusal("csv", table + "Bob,9000\n", total_row="skip")
+
+
+@pytest.mark.parametrize("last", ["All staff,,7", "Payroll,,7", "All staff,Ops,7"])
+def test_the_total_of_a_long_table_that_refunds_have_made_small(last):
+    table = "name,team,pay\n" + "Ann,Ops,20\nBob,Ops,-20\n" * 1500 + "Cy,Ops,7\n"
+    assert "so it may be a total or a record" in refusal("csv", f"{table}{last}\n", total_row="skip")
+    assert len(read("csv", f"{table}Whole Foods,Ops,7\n")) == 3002
+
+
+@pytest.mark.parametrize("end", ["", "All staff,5350\n", "Total,5350\n"])
+def test_subtotals_under_labels_of_their_own(saved, end):
+    file = saved(f"{PAY}Sales,5000\nCy,100\nDi,250\nStores,350\n{end}")
+    assert "line 4: This row comes to as much as those above it" in refusal(*file)
+    assert [row[0] for row in values(read(*file, total_row="skip_unchecked"))] == ["Ann", "Bob", "Cy", "Di"]
+
+
+def test_such_subtotals_refuse_a_table_of_many_batches():
+    table = "name,pay\n" + "Ann,30\nBob,20\nSales,50\n" * 1000
+    assert "seems to have subtotals" in refusal("csv", table, total_row="skip_unchecked")
 
 
 def test_a_total_in_csv_may_be_a_formula():
@@ -311,6 +334,13 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
         TABLE + "3,,3\n",
         TABLE + "3,Cy,11.50\n",
         PAY + "Ann,5000\n",
+        "account,centre,side,pay\n6000,CC1,D,100\n6100,CC2,D,50\n6200,CC2,D,25\n1000,,C,175\n",
+        "id,name,days,note\n1,Ann,1,x\n2,Bob,1,y\n3,Cy,1,z\n4,Di,3,\n",
+        "id,name,pay\nS1,Acme,50\nS2,Whole Foods,50\n",
+        "name,year,pay\nAnn,2026,10\nAlle Hansen,2026,30\n",
+        "dept,name\n10,Sales\n20,Stores\n30,Ops\n",
+        "id,name,pay\n1,Ann,30\n2,Bob,20\n3,Cy,50\n4,Di,10\n5,Eve,15\n6,Fay,25\n",
+        "EmpNo,CostCentre\nAnn,Ops\n",
         PAY + "All Star Ltd,700\n",
         PAY + "Cy,5000\nDi,100\n",
         "name,team,pay\nAnn,Sales,3000\nBob,Ops,2000\nCy,Stores,5000\n",

@@ -7,7 +7,7 @@ from itertools import compress, count, islice, pairwise, takewhile, zip_longest
 
 from console.common.wording import counted
 from console.flows.formats.base import MAX_COLUMNS, Unreadable
-from console.flows.formats.tables import closing_sums, notes
+from console.flows.formats.tables import closing_sums, notes, subtotals
 from console.flows.formats.tables.cells import AnnotatedRow, Row, errors_in, filled, has_figures, text_at
 from console.flows.formats.tables.first_row import has_usual_names, looks_like_names
 from console.flows.formats.tables.header import Header, quotation
@@ -27,6 +27,10 @@ _EITHER = (
 )
 _NO_SUM = f"This row looks like a total, but is not the sum of those above. {_EITHER}"
 _ONLY_SUM = f"This row comes to as much as those above it, so it may be a total or a record. {_EITHER}"
+_SUBTOTALS = (
+    "This table seems to have subtotals, which in so long a table need a label such as Total. If they are records, set "
+    "the total row to Keep, under More options."
+)
 _NOTE = "This row looks like a note or a footer, not a record. Set notes to Skip or Keep, under More options."
 _IF_RIGHT = "If it is right as it stands, set notes to Keep, under More options."
 
@@ -115,7 +119,8 @@ class Body:
         columns += [[self._empty] * len(rows)] * (self._width - len(columns))
         tail = self._tail(rows) if ends else len(rows)
         closing = closing_sums.start(rows, tail) if ends else len(rows)
-        doubtful = self._screen.doubtful(rows, columns).union(range(closing, len(rows)))
+        summing = self._subtotals(rows, closing) if ends else set()
+        doubtful = self._screen.doubtful(rows, columns).union(range(closing, len(rows)), summing)
         if rows and (self._apart or not self._count):
             doubtful.add(0)
         blank: list[int] = []
@@ -128,7 +133,7 @@ class Body:
                 above = partial(_upwards, rows, at, self._above)
                 below, number = rows[at + 1] if at + 1 < len(rows) else (), at - len(blank) - len(others)
                 place = RowPosition(above, below, self._count + number, apart=at == after_gap, last=at >= tail)
-                if self._is_record(row, used, lines[at], place, may_close=at >= closing):
+                if self._is_record(row, used, lines[at], place, may_close=at >= closing, sums_group=at in summing):
                     continue
             (others if used else blank).append(at)
             if at == after_gap if used else not self._is_double_spaced:
@@ -152,7 +157,15 @@ class Body:
         )
         return max(0, end - max(1, len(list(doubtful))))
 
-    def _is_record(self, row: Row, used: Sequence[int], line: int, place: RowPosition, *, may_close: bool) -> bool:
+    def _subtotals(self, rows: Sequence[Row], last: int) -> set[int]:
+        if self._options.total_row == "keep" or last >= len(rows):
+            return set()
+        distances = subtotals.found(self._sample, _upwards(rows, last + 1, self._above), is_whole=not self._above)
+        return {last - distance for distance in distances if distance <= last}
+
+    def _is_record(
+        self, row: Row, used: Sequence[int], line: int, place: RowPosition, *, may_close: bool, sums_group: bool
+    ) -> bool:
         """Whether the row is a record. If not, this also skips or rejects it."""
         options, sample = self._options, self._sample.without(row)
         if self._is_heading(row, used) and (len(used) > 1 or not place.number):
@@ -172,6 +185,10 @@ class Body:
         if options.total_row != "keep" and is_total(sample, row, used, place):
             is_doubtful = options.total_row == "skip" and may_be_record(sample, row, used, place)
             return self._total(row, line, _NO_SUM if is_doubtful else "")
+        if sums_group and self._above:  # those of earlier batches have gone on as records
+            raise Unreadable(_SUBTOTALS, line, quote=quotation(row))
+        if sums_group:
+            return self._total(row, line, _ONLY_SUM)
         if options.total_row != "keep" and may_close and (sums := closing_sums.found(sample, row, used, place)):
             return self._total(row, line, _ONLY_SUM if closing_sums.may_be_chance(sample, row, sums, place) else "")
         is_cut = options.notes != "keep" and notes.is_broken(sample, row, place)

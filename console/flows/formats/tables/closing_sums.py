@@ -37,21 +37,33 @@ def found(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) 
     """The columns in which the row sums all the records, unless the rest of it shows that it is one of them."""
     numbers = [at for at in used if cells.cell_kind(row[at]) is CellKind.NUMBER]
     is_collective, nearest = _is_collective(row), list(islice(_records_above(place), _NEAREST))
-    if not (possible := [at for at in numbers if is_collective or not _is_outgrown(row, at, nearest)]):
+    is_marked = is_collective or bool(sample.lacking(row))
+    if not (possible := [at for at in numbers if is_marked or not _is_outgrown(row, at, nearest)]):
         return []
     above = list(_records_above(place))
-    sums = [at for at in possible if _sums_column(row, at, above, place, least=1 if is_collective else 2)]
-    if not sums or is_collective or sample.lacking(row):
-        return sums
-    if len(sums) < len(numbers) and all(abs(amount_at(row, at)) < 10 for at in sums):
-        return []  # among several columns, small counts often add up
-    described = [at for at in used if at not in sums and (at not in numbers or at == used[0])]
-    own = [at for at in described if _is_own(row, at, above)]
-    return [] if len(own) > 1 or any(_is_like_others(sample, row, at, above) for at in own) else sums
+    is_identified = _is_identified(sample, row, numbers[1:] or numbers, place)
+    least = 1 if is_collective and not is_identified else 2
+    sums = [at for at in possible if _sums_column(row, at, above, place, least=least)]
+    if not sums and is_marked and not is_identified and _is_unlike_any(sample, row, above):
+        sums = [at for at in possible if amount_at(row, at) and _may_be_netted(at, place)]
+        return sums if len(own_values(row, sums, above)) < 2 else []
+    if not sums or (len(above) == 1 and sums != numbers):
+        return []
+    if not is_collective and sums == [sample.columns[0]] and _is_third_number(row, sums[0], above):
+        return []
+    own = own_values(row, sums, above)
+    alike = [at for at in own if is_like_others(sample, row, at, above)]
+    # Among several columns, small counts often add up.
+    is_slight = len(sums) < len(numbers) and all(abs(amount_at(row, at)) < 10 for at in sums)
+    if is_marked:
+        return [] if _is_identified(sample, row, sums, place) and (is_slight or len(alike) > 1) else sums
+    return [] if is_slight or alike or len(own) > 1 else sums
 
 
 def may_be_chance(sample: RowSample, row: Row, sums: Sequence[int], place: RowPosition) -> bool:
     """The less else there is to speak for a total, the more amounts it must be the sum of."""
+    if _is_identified(sample, row, sums, place) or any(_may_be_netted(at, place) for at in sums):
+        return True
     count = max(sum(bool(amount_at(other, at)) for other in place.above()) for at in sums)
     if _is_collective(row) or place.apart:
         return count < 2
@@ -59,6 +71,43 @@ def may_be_chance(sample: RowSample, row: Row, sums: Sequence[int], place: RowPo
         return True
     is_exact = any(len(re.sub(r"\D", "", cells.text_at(row, at)).strip("0")) > 3 for at in sums)
     return count < (3 if is_exact or sample.lacking(row) else _MANY)
+
+
+def own_values(row: Row, sums: Sequence[int], above: Sequence[Row]) -> list[int]:
+    """The columns that describe the row. A number does so only as its first value, where an id would be."""
+    used = cells.filled(row)
+    described = (at for at in used if at == used[0] or cells.cell_kind(row[at]) is not CellKind.NUMBER)
+    return [at for at in described if at not in sums and _is_own(row, at, above)]
+
+
+def _is_identified(sample: RowSample, row: Row, sums: Sequence[int], place: RowPosition) -> bool:
+    """Whether it has an id, a code or a date as the records have. A trailer may have their count in that place."""
+    nearest = list(islice(_records_above(place), _NEAREST))
+    return any(
+        cells.cell_kind(row[at]) is not CellKind.WORDS
+        and cells.text_at(row, at) != str(place.number)
+        and is_like_others(sample, row, at, nearest)
+        for at in own_values(row, sums, nearest)
+    )
+
+
+def _is_unlike_any(sample: RowSample, row: Row, above: Sequence[Row]) -> bool:
+    """Whether it has a gap that no record has, or a label such as “All staff” that is not spelt as a firm's name."""
+    return any(all(cells.text_at(other, at) for other in above) for at in sample.lacking(row)) or any(
+        _COLLECTIVE.fullmatch(label) or (_COLLECTIVE.match(label) and label == label.capitalize())
+        for label in cells.labels(row)
+    )
+
+
+def _may_be_netted(column: int, place: RowPosition) -> bool:
+    """Refunds may make the total of a long table any amount at all."""
+    return _is_partial(place) and any(amount_at(other, column) < 0 for other in place.above())
+
+
+def _is_third_number(row: Row, column: int, above: Sequence[Row]) -> bool:
+    """Departments and accounts are numbered 10, 20, 30."""
+    step = amount_at(row, column) / 3
+    return [amount_at(other, column) for other in above] == [2 * step, step]
 
 
 def _is_collective(row: Row) -> bool:
@@ -95,7 +144,7 @@ def _is_own(row: Row, column: int, above: Sequence[Row]) -> bool:
     return not cells.is_placeholder(text) and any(cells.text_at(other, column) != text for other in above)
 
 
-def _is_like_others(sample: RowSample, row: Row, column: int, above: Sequence[Row]) -> bool:
+def is_like_others(sample: RowSample, row: Row, column: int, above: Sequence[Row]) -> bool:
     """Whether it is an id, a code or a date as the records have, or a name that one of them has."""
     text, others = cells.text_at(row, column), [cells.text_at(other, column) for other in above]
     if (kind := cells.cell_kind(row[column])) is not CellKind.WORDS:

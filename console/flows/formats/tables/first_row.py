@@ -23,16 +23,18 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 _USUAL_NAME = re.compile(
     r"(?:.{1,40}(?:[ _.-]|(?-i:(?<=[a-z])(?=[A-Z])))|first|last|full|sur|fore|nick|user|file|post|zip|bar|vor|nach)?"
     r"(?:name|id|code|e-?mail|phone|address|date|amount|quantity|qty|description|status|currency|category)s?"
+    r"|.{1,40}(?:[ _.-]|(?-i:(?<=[a-z])(?=[A-Z])))(?:number|num|no|nr|type)\.?"
     r"|department|dept|city|country|region|team|role|title|job title|location|type|number|reference|ref|sku|iban|url"
     r"|value|text|comments?|label|salary|gender|language|colou?r|subject"
     r"|abteilung|betrag|bezeichnung|datum|nummer|stadt|nom|prénom|adresse|montant|libellé|nombre|apellidos?|ciudad"
-    r"|importe|fecha|código|cognome|naam|voornaam|namn|navn|nazwa|nazwisko|имя|фамилия|氏名|名前|姓名|名称|이름",
+    r"|importe|fecha|c[oó]digo|descripci[oó]n|cognome|naam|voornaam|namn|navn|nazwa|nazwisko|имя|фамилия"
+    r"|氏名|名前|姓名|名称|이름",
     re.IGNORECASE,
 )
 _NAME_OR_VALUE = re.compile(
     r"(?:account|customer|client|supplier|vendor|employee|manager|owner|person|user|company|product|item|order|invoice"
     r"|price|cost|pay|place|town|state|street|site|office|branch|group|project|key|word|tag|note|message|from|to"
-    r"|first|last|size|metric)s?",
+    r"|first|last|size|metric|source|target|term|translation|kunde|mitarbeiter|land|ort|lohn)s?",
     re.IGNORECASE,
 )
 

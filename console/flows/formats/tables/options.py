@@ -47,6 +47,10 @@ class TableReadOptions(ColumnOptions, ReadOptions):
     expects: Callable[[str], bool] = lambda name: False  # whether whatever takes the records counts on such a field
 
     def start(self, context: Context) -> Self:
+        """A plain copy writes the first row back as it was, so it need not know whether that is a header."""
+        readers = context.flow.readers(context.step_id)
+        if readers and all(step.writes_header for step in readers):
+            return self.model_copy(update={"expects": lambda name: True})
         return self.model_copy(update={"expects": partial(context.flow.expects, context.step_id)})
 
     def problems(self) -> Iterator[Problem]:
