@@ -113,7 +113,7 @@ def test_an_import_keeps_what_the_file_leaves_out_unless_it_replaces(api, countr
     ]:
         assert cause in imported(api, content, status=422)["detail"]
     assert "not a workbook" in imported(api, b"Code\nA\n", "", status=422)["detail"]
-    monkeypatch.setattr(WITH_ROWS, "room", 5)
+    monkeypatch.setattr(WITH_ROWS, "max_bytes", 5)
     imported(api, b"Code\nA\n", status=413)
 
 
