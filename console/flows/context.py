@@ -16,7 +16,6 @@ from console.flows.failed_records.rejecting import last_versions, rejections_of,
 from console.flows.failed_records.routes import Route, RoutedStep
 from console.flows.progress import Progress
 from console.flows.records.batches import Batch
-from console.flows.records.decimal_marks import Evidence
 from console.flows.records.first_read import FirstRead
 from console.flows.records.results import MAX_LISTED_BYTES, Result
 from console.flows.records.spill import Spill
@@ -86,19 +85,9 @@ class Context:
     def _result(self, name: str) -> Result:
         if self.input and name == self._step.main_source:
             return self.input
-        return self._given_by(name)
-
-    def _given_by(self, name: str) -> Result:
         id, _, side = name.partition(".")
         result: Result = self.names[id]
         return result.side(side) if side else result
-
-    def evidence(self, *, is_partial: bool = False) -> Evidence:
-        """Of the decimal marks in the records that it is given."""
-        source = self._given_by(name) if (name := self._step.main_source) else Result()
-        templates = self.flow.templates.get(self.step_id, ())
-        declared = {field.casefold() for template in templates for field in template.comma_fields}
-        return Evidence([source, self.input] if self.input else [source], declared, is_partial or not source.count)
 
     @property
     def first_read(self) -> FirstRead | None:
@@ -113,7 +102,7 @@ class Context:
         if self.limit is None and not self.flow.mentions(f"{self.step_id}.{name}"):
             return None
         [source] = self._step.feeders(name)
-        self._run.temporary.append(records := Records(self.source(source).fields))
+        self._run.temporary.append(records := Records(self.source(source).fields, whole=self.source(source)))
         self.result.sides[name] = Result.of(records, self.first_read_of(source))
         return records
 

@@ -1,7 +1,7 @@
 """What a step's formulas would see, kept small, so that they can be worked out again at each pause in typing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -9,8 +9,9 @@ from console.flows.context import Context
 from console.flows.dry_run import SAMPLE_SIZE
 from console.flows.errors import StepError
 from console.flows.expressions.business_days import CALENDAR, BusinessCalendar
-from console.flows.expressions.decimal_marks import EVIDENCE
+from console.flows.expressions.decimal_marks import COMMA_FIELDS
 from console.flows.records.batches import Objects
+from console.flows.records.decimal_marks import mark_of, signs_in
 from console.flows.records.files import File
 from console.flows.records.results import Result
 from console.flows.records.store import Records
@@ -38,6 +39,7 @@ class _Given:
     records: list[Record]
     sides: dict[str, "_Given"]
     offered: dict[str, Any]
+    marks: dict[str, str]  # the decimal marks that all the records show, of the fields in which that matters
 
     @classmethod
     def of(cls, result: Result) -> "_Given":
@@ -45,42 +47,35 @@ class _Given:
         sides = {name: cls.of(side) for name, side in result.sides.items()}
         offered = {name: value for name, value in result.offered.items() if type(value) is not File}
         is_cut = result.partial or records.count > SAMPLE_SIZE
-        return cls(result.count, is_cut, list(records.fields), records.head(SAMPLE_SIZE), sides, offered)
+        head = records.head(SAMPLE_SIZE)
+        marks = {
+            field: mark_of(records, field) for field in records.fields if signs_in([each.get(field) for each in head])
+        }
+        return cls(result.count, is_cut, records.fields, head, sides, offered, marks)
 
     def result(self) -> Result:
         records = Records(self.fields)
         records.add(Objects(self.records))
+        records.decimal_marks.update(self.marks)
         sides = {name: side.result() for name, side in self.sides.items()}
         return Result(self.count, records, sides, self.offered)
 
 
-class _Marks(dict[str, str]):
-    """What the `Evidence` says of each field, without its records."""
-
-    def mark_of(self, field: str) -> str:
-        return self.get(field.casefold(), "")
-
-
 @dataclass(frozen=True, slots=True)
 class FormulaSample:
-    names: Mapping[str, Any]  # `run`, `params` and the decimal marks of `row`
+    names: Mapping[str, Any]  # `run`, `params` and the fields that are read with a decimal comma
     steps: Mapping[str, _Given]
-    rows: Objects | None
+    rows: _Given | None
 
     @classmethod
     def seen_by(cls, step: Step, context: Context) -> "FormulaSample":
         """A dry run's `Look`."""
         params = {name: value for name, value in context.names["params"].items() if type(value) is not File}
         steps = {name: _Given.of(each) for name, each in context.names.items() if type(each) is Result}
-        sample = cls({"run": context.names["run"], "params": params}, steps, None)
+        names = {"run": context.names["run"], "params": params, COMMA_FIELDS: context.names.get(COMMA_FIELDS, ())}
         if step.main_source:
-            source = context.source(step.main_source)
-            rows = Objects(source.head(SAMPLE_SIZE))
-            rows.known = list(source.fields)
-            evidence = context.evidence()
-            marks = {field.casefold(): evidence.mark_of(field) for field in source.fields}
-            return replace(sample, rows=rows, names={**sample.names, EVIDENCE: _Marks(marks)})
-        return replace(sample, rows=Objects(context.row.records())) if context.row else sample
+            return cls(names, steps, _Given.of(Result.of(context.source(step.main_source))))
+        return cls(names, steps, steps[context.turns[-1].loop] if context.row else None)
 
     def outcomes(self, template: Template, calendar: BusinessCalendar) -> list[Outcome]:
         """One for each record or, if it uses none, just one."""
@@ -89,7 +84,7 @@ class FormulaSample:
         names = {**self.names, **steps, CALENDAR: calendar}
         if self.rows is None or used.isdisjoint({"row", "origin"}):
             return [_outcome(template, names, None)]
-        return [_outcome(template, names, self.rows.slice(at, at + 1)) for at in range(len(self.rows))]
+        return [_outcome(template, names, row) for row in self.rows.result().records.batches(1)]
 
 
 def _outcome(template: Template, names: Mapping[str, Any], row: Any) -> Outcome:

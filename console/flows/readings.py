@@ -18,6 +18,7 @@ class Reading:
     batches: list[tuple[list[Record], Origins]]
     offered: dict[str, Any]
     is_partial: bool
+    has_semicolons: bool
     message: str
     detail: str
 
@@ -31,11 +32,12 @@ class Reading:
             (batch.records(), Origins(files=list(batch.origins.files), lines=list(batch.origins.lines)))
             for batch in records.batches()
         ]
-        return cls(records.fields, batches, dict(result.offered), result.partial, report.message, report.detail)
+        facts = dict(result.offered), result.partial, records.has_semicolons
+        return cls(records.fields, batches, *facts, report.message, report.detail)
 
     def give(self, context: Context) -> Records:
         context.offer(**self.offered)
         context.say(self.message, detail=self.detail)
         records = context.collect((Objects(records, origins) for records, origins in self.batches), self.fields)
-        context.result.partial = self.is_partial
+        context.result.partial, records.has_semicolons = self.is_partial, self.has_semicolons
         return records

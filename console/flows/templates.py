@@ -20,6 +20,7 @@ from console.flows.expressions.syntax import TOO_DEEP, BadExpression, Formula
 from console.flows.expressions.watermarks import Clock
 from console.flows.records.batches import Batch, Column
 from console.flows.records.files import File
+from console.flows.records.numbers import SAY_MARK
 from console.flows.records.results import SIDES
 from console.flows.records.values import as_text
 from console.flows.tables.uses import TableUse
@@ -116,6 +117,11 @@ class Template:
 
     def value(self, context: TemplateContext) -> Any:
         return self._compiled.code.evaluate(Frame(context.names, context.row))[0]
+
+    def number(self, context: TemplateContext) -> Any:
+        """Its value, for a place that reads text as a number: that is respelt by its field's decimal mark."""
+        code = compiler.by_decimal_mark(self._compiled.code, self.uses, SAY_MARK)
+        return code.evaluate(Frame(context.names, context.row))[0]
 
     def column(self, context: TemplateContext, batch: Batch) -> Column:
         """Its value for each record of the batch, which is `row`."""

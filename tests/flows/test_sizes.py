@@ -71,10 +71,19 @@ AMOUNTS = ["1,50", "1,234", "1.234,50", "1,234.50", "1 234", "1'234.50", "$900",
 DATES = ["01/02/2027", "31.01.2027", "1-2-27", "15-JAN-27", "Jan 5, 2027", "2027-1-5", "1/2/2027 9:00", "9:30 PM"]
 
 
+SHOWING_THEIR_MARK = ["1,50", "1.234,50", "1,234.50"]
+DOUBTFUL_AMOUNTS = [each for each in AMOUNTS if each not in SHOWING_THEIR_MARK]
+
+
+@pytest.mark.parametrize("text", SHOWING_THEIR_MARK)
+def test_an_amount_that_shows_its_decimal_mark_has_its_size(text):
+    assert in_order(["9000", text, "1"]) == ["1", text, "9000"]
+
+
 @pytest.mark.parametrize(
     ("text", "other", "conversion"),
     [
-        *[(each, "900", "number(") for each in [*AMOUNTS, "5%", "1e3", "1000 BRL", "1000円", "1000.00 CR"]],
+        *[(each, "900", "number(") for each in [*DOUBTFUL_AMOUNTS, "5%", "1e3", "1000 BRL", "1000円", "1000.00 CR"]],
         *[
             (each, "2027-01-31", "date(")
             for each in [*DATES, "2027年1月5日", "March 2027", "Sun, 31 Jan 2027 10:00:00 GMT"]

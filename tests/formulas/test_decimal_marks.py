@@ -32,7 +32,8 @@ def mapped(text, value, **others):
         ("Id,Net\n1,1.250\n2,1.375", ["2.5", "2.75"]),
         ("Host,Net\n10.20.100.200,1.250", ["2.5"]),
         ("Id;Net\n1;1.250\n2;0.875", ["2.5", "1.75"]),
-        ("Price;Net\n9.99;1.250", ["2.5"]),
+        ("Price;Net\n129.99;1.250", ["2.5"]),
+        ("Id;Net\n1;1.200\n2;1 200,5", ["2400", "2401"]),
     ],
 )
 def test_a_field_is_read_as_its_other_values_must_be(text, expected):
@@ -53,6 +54,13 @@ def test_a_field_is_read_as_its_other_values_must_be(text, expected):
         "{{= MAX(read[Net]) }}",
         "{{= read.first.Net * 1 }}",
         "{{ row.Net | number }}",
+        "{{ row.Net | payable }}",
+        "{{ row.Net | digits(8, decimals=2) | from_digits(2) }}",
+        "{{ 1200 if row.Net > '950' and '12,50' is not number and read.records[1].Net is number }}",
+        "{{ [row.Net, '950'] | max | number }}",
+        "{{ read.records | map('Net') | max | number }}",
+        "{{ read.records | sort(attribute='Net') | map('Net') | last | number }}",
+        "{{ ('-' ~ row.Net) | number | abs }}",
         "{{ row.Net | trim | int if row.Id == '1' }}",
     ],
 )
@@ -71,15 +79,81 @@ def test_a_mark_that_the_step_names_elsewhere_decides(other):
 
 @pytest.mark.parametrize("value", ["{{= IFERROR([Net] * 2, 0) }}", "{{ row.Net | number }}"])
 @pytest.mark.parametrize(
-    "text", ["Id;Net\n1;1.200\n2;950", "Price\tNet\n9,99\t1.200", "Id;Net\n1;1.200\n2;12,50\n3;12.50"]
+    "text",
+    [
+        "Id;Net\n1;1.200\n2;950",
+        "Price\tNet\n9,99\t1.200",
+        "Price\tNet\n9,99 EUR\t1.200",
+        "Id;Net\n1;1.200\n2;12,50\n3;12.50",
+        "Item;Time;Net\n1.;10.30;1.200",
+    ],
 )
 def test_it_is_refused_where_there_is_only_cause_for_doubt(text, value):
     assert IN_DOUBT in ran(text, value).failure.detail
 
 
-def test_a_filter_does_not_hide_the_cause_for_doubt():
+def test_a_filter_does_not_hide_the_value_that_decides():
     first = {"id": "first", "type": "filter", "from": "read", "where": "=[Id] = 1"}
-    assert IN_DOUBT in ran("Id\tNet\n1\t1.200\n2\t12,50", DOUBLE, first).failure.detail
+    assert ran("Id\tNet\n1\t1.200\n2\t12,50", DOUBLE, first).records("shaped") == [{"n": 2400}]
+
+
+def test_a_total_does_not_hide_the_cause_for_doubt():
+    groups = {"id": "groups", "type": "summarize", "from": "read", "by": "Net"}
+    assert IN_DOUBT in ran("Id;Net\n1;1.200\n2;950", DOUBLE, groups).failure.detail
+
+
+@pytest.mark.parametrize(
+    "value", ["{{ row.Net > '2.000' }}", '{{= [Net] > "2.000" }}', "{{ row['N' ~ 'et'] | number }}"]
+)
+def test_text_whose_field_is_not_known_is_in_doubt_among_decimal_commas(value):
+    assert "could be" in ran("Id;Net\n1;1.200\n2;12,50", value).failure.detail
+
+
+def test_a_dash_for_no_cents_is_no_minus():
+    assert "is not a number" in ran("Id;Net\n1;12,-", "{{ row.Net | number(decimal=',') }}").failure.detail
+
+
+def test_a_records_list_may_be_longer_than_its_batch():
+    step = {"id": "shaped", "type": "map", "from": "given", "fields": {"n": "{{= SUM([parts]) }}"}}
+    assert run([step], given=[{"parts": ["1.200", "12,50", "1,5"]}]).records("shaped") == [{"n": 1214}]
+
+
+NET = {"from": "read", "id": "s"}
+AS_NUMBERS = {"id": "numbers", "type": "map", "from": "read", "fields": {"N": "{{ row.Net | number(decimal=',') }}"}}
+LAYOUT = {"path": "a.txt", "format": "fixed", "columns": [{"name": "Net", "width": 6, "decimals": 2}]}
+TURN = {"id": "turn", "type": "message", "text": "{{ row.Net | number }}"}
+
+
+@pytest.mark.parametrize(
+    ("steps", "shown", "expected"),
+    [
+        ([NET | {"type": "sort", "by": "Net"}], "{{ s.records | join(attribute='Id') }}", "321"),
+        ([NET | {"type": "summarize", "totals": {"most": "max(Net)"}}], "{{ s.first.most }}", "1.200"),
+        ([NET | {"type": "write_file"} | LAYOUT], "{{ s.file | left(6) }}", "120000"),
+        ([AS_NUMBERS, NET | {"type": "lookup", "in": "numbers", "match": {"Net": "N"}}], "{{ s.first.N }}", "1200"),
+        (
+            [AS_NUMBERS, {"id": "s", "type": "lookup", "from": "numbers", "in": "read", "match": {"N": "Net"}}],
+            "{{ s.first.Id }}",
+            "1",
+        ),
+        ([NET | {"type": "for_each", "steps": [TURN]}], "", "1200\n950\n12.50"),
+        ([{"id": "s", "type": "assign", "parameter": "last", "value": "{{ read.first.Net }}"}], "", "1200"),
+    ],
+)
+def test_steps_go_by_the_same_marks(steps, shown, expected):
+    def outcome(text):
+        read = {"id": "read", "type": "read_files", "content": text, "format": "csv"}
+        show = [{"id": "show", "type": "message", "text": shown}] if shown else []
+        return run([read, *steps, *show], parameters=[{"name": "last", "type": "number"}]).outcome
+
+    good = outcome("Id;Net\n1;1.200\n2;950\n3;12,50")
+    assert str(good.assigned.get("last", good.steps[-1].detail)) == expected
+    assert IN_DOUBT in outcome("Id;Net\n1;1.200\n2;950").failure.detail
+
+
+def test_codes_whose_order_does_not_depend_on_the_mark_are_sorted():
+    by_code = {"id": "sorted", "type": "sort", "from": "read", "by": "Net"}
+    assert ran("Id;Net\n1;10.100\n2;1.200", "{{ row.Id }}", by_code).records("shaped") == [{"n": "2"}, {"n": "1"}]
 
 
 @pytest.mark.parametrize(

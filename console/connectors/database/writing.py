@@ -14,11 +14,15 @@ from console.connectors.database.coercion import Coercer
 from console.connectors.database.errors import WriteFault
 from console.flows.errors import StepError
 from console.flows.records.batches import Batch, Origins, Table
+from console.flows.records.decimal_marks import is_in_doubt, mark_needed, respelt
+from console.flows.records.store import records_of
 from console.flows.records.values import Record, canonical, shown, types_in
 from console.flows.sql.database import Column, RefusedRecord
 
 # Databases check an upsert's record as a new row before they look for its key.
 _OF_NEW_ROWS = {errors.REQUIRED, errors.RULE, errors.GENERATED}
+_NUMBERS = ("integer", "decimal", "float")
+_IN_TWO_WAYS = "could be read in two ways. Convert it to a number in a Map step, where you can choose the decimal mark"
 _LATIN_ACCENTS = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 
 
@@ -53,7 +57,7 @@ class TableWriter:
         for records in _by_fields(batch):
             given = dict(zip(self._columns_for(records.fields), records.fields, strict=True))
             parts = [
-                _normalised(self.driver.coercer.coerce(records.column(given[column]), column)[0], column)
+                _normalised(self._coerced(records, given[column], column)[0], column)
                 if column in given
                 else [None] * len(records)
                 for column in self.key
@@ -65,18 +69,29 @@ class TableWriter:
         found: list[Record] = []
         for records in _by_fields(batch):
             held = {}
-            for given, column in zip(records.columns.values(), self._columns_for(records.fields), strict=True):
-                fitted, faults = self.driver.coercer.coerce(given, column)
+            for (field, given), column in zip(records.columns.items(), self._columns_for(records.fields), strict=True):
+                fitted, faults = self._coerced(records, field, column)
                 held[column.name] = [given[at] if at in faults else value for at, value in enumerate(fitted)]
             found += Table(held).records()
         return found
+
+    def _coerced(self, records: Table, field: str, column: Column) -> tuple[Sequence[Any], dict[int, str]]:
+        """Text for a column of numbers is read by its field's decimal mark."""
+        values, coerce = records.columns[field], self.driver.coercer.coerce
+        if column.kind not in _NUMBERS or not (mark := mark_needed(records_of(records), field, values)):
+            return coerce(values, column)
+        doubts = {at: _IN_TWO_WAYS for at, value in enumerate(values) if is_in_doubt(value, mark)}
+        fitted, faults = coerce(
+            [None if at in doubts else respelt(each, mark) for at, each in enumerate(values)], column
+        )
+        return fitted, faults | doubts
 
     def _write(self, records: Table, positions: Sequence[int]) -> list[RefusedRecord]:
         columns = self._columns_for(records.fields)
         refused: dict[int, RefusedRecord] = {}
         values = []
-        for given, column in zip(records.columns.values(), columns, strict=True):
-            fitted, faults = self.driver.coercer.coerce(given, column)
+        for (field, given), column in zip(records.columns.items(), columns, strict=True):
+            fitted, faults = self._coerced(records, field, column)
             if column in self.key and not all(fitted):
                 empty = [index for index, value in enumerate(fitted) if value is None]
                 faults = dict.fromkeys(empty, "is missing, and it is part of the key") | faults
@@ -171,4 +186,7 @@ def _by_fields(batch: Batch) -> list[Table]:
     if isinstance(batch, Table):
         return [batch] if batch else []
     groups = [list(group) for _, group in groupby(batch.records(), frozenset)]
-    return [Table({field: list(map(itemgetter(field), group)) for field in group[0]}) for group in groups]
+    tables = [Table({field: list(map(itemgetter(field), group)) for field in group[0]}) for group in groups]
+    for table in tables:
+        table.known = batch.known
+    return tables

@@ -24,6 +24,7 @@ def narrow(context: Context, records: Records, wanted: Sequence[bytes], others: 
     route, first_read, names = context.route, context.first_read, dict(context.names)
     pairs = zip(records.batches(), wanted, strict=True)
     rest = context.collect((batch.where(flags) for batch, flags in pairs), records.fields)
+    rest.whole = records
     context.names, context.input = names, Result.of(rest, first_read)
     narrowed = {route.source}
     names[route.source] = context.input
@@ -33,6 +34,7 @@ def narrow(context: Context, records: Records, wanted: Sequence[bytes], others: 
         if step.id in needed - narrowed and (whole := names[step.id]).first_read is first_read:
             parts = (each.where([n not in left_out for n in each.origins.numbers]) for each in whole.records.batches())
             names[step.id] = Result.of(context.collect(parts, whole.records.fields), first_read)
+            names[step.id].records.whole = whole.records
             narrowed.add(step.id)
     for step in route.routes.steps:
         if step.id in needed - narrowed and step.main_source in narrowed and _only_shapes(step):

@@ -88,6 +88,14 @@ class Dataflow(Generic[S]):
                 found.setdefault(step.id, []).append(name)
         return found
 
+    @cached_property
+    def comma_fields(self) -> dict[str, set[str]]:
+        """By the id of each step with expressions, the fields that they read with a decimal comma, casefolded."""
+        return {
+            id: {field.casefold() for template in templates for field in template.comma_fields}
+            for id, templates in self.templates.items()
+        }
+
     def indexed_fields(self, id: str) -> set[str]:
         """The fields of that step's records that later steps take an item or the length of, as in row.tag[0]."""
         return {

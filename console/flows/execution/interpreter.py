@@ -16,7 +16,7 @@ from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.payloads import SAMPLE_RECORDS, Direction
 from console.flows.execution.state import LoopTurn, RunState, StepTally, with_count
 from console.flows.expressions.business_days import CALENDAR, BusinessCalendar
-from console.flows.expressions.decimal_marks import EVIDENCE
+from console.flows.expressions.decimal_marks import COMMA_FIELDS
 from console.flows.expressions.syntax import BadExpression
 from console.flows.expressions.watermarks import HANDS_OVER, check_ahead, own_names
 from console.flows.failed_records.replay import Replay, replays
@@ -26,7 +26,7 @@ from console.flows.records.batches import Batch
 from console.flows.records.files import File
 from console.flows.records.first_read import FirstRead
 from console.flows.records.results import Result
-from console.flows.records.store import Records
+from console.flows.records.store import Records, records_of
 from console.flows.step import Category, Step
 from console.flows.tables.reading import TABLES
 from console.flows.uploads import fetched, no_file
@@ -136,6 +136,8 @@ class Interpreter(RunState):
             tally = self.tallies[step.id]
             handover = self.flow.handovers.get(step.id)
             seen = names | {HANDS_OVER: True} if handover and handover.directly else names
+            if (commas := self.flow.comma_fields.get(step.id, ())) or COMMA_FIELDS in seen:
+                seen = seen | {COMMA_FIELDS: commas}
             context = Context(self, step, tally, self._replay.seen_by(step, seen) if self._replay else seen, row)
             self._begun[step.id], tally.report.progress = tally.report, context.progress
             self._tracked(tally, self._run_step, step, context)
@@ -146,7 +148,7 @@ class Interpreter(RunState):
 
     def run_turn(self, turn: LoopTurn, steps: Sequence[Step], names: dict[str, Any]) -> None:
         before = len(self.temporary)
-        records = Records(turn.row.known)
+        records = Records(turn.row.known, whole=records_of(turn.row))
         records.add(turn.row)
         self.turns.append(turn)
         try:
@@ -174,11 +176,11 @@ class Interpreter(RunState):
             context.reject_whole(error)
         finally:
             if context.rejects:
-                context.result.sides["rejected"] = Result.of(context.rejects.records(), context.first_read)
+                rejected = context.rejects.records()
+                rejected.whole = context.source(step.main_source) if step.main_source else None
+                context.result.sides["rejected"] = Result.of(rejected, context.first_read)
 
     def perform(self, step: Step, context: Context) -> Records | None:
-        if (step.main_source or context.input) and self.flow.templates.get(step.id):
-            context.names = context.names | {EVIDENCE: context.evidence(is_partial=bool(self._replay))}
         if hasattr(step, "make_again"):
             self.outbox.made[step.id] = context.having(), None
         if "outbox" in vars(self) and self.outbox.made and step.target and not step.main_source and context.route.files:
@@ -206,6 +208,10 @@ class Interpreter(RunState):
             if not context.counted:
                 context.count(given.count)
             context.result.count, context.result.given = given.count, given
+            if context.keeps_numbers or step.group is Category.SHAPE:
+                given.sources = list(map(context.source, self.flow.sources.get(step.id, ())))
+            if step.keeps_fields:
+                given.whole = context.source(step.main_source)
             turn = self.turns[-1].digest if self.turns else None
             if not context.result.first_read:
                 context.result.first_read = context.first_read if context.keeps_numbers else FirstRead(given, turn)

@@ -37,6 +37,11 @@ FILTER_MODULES = {
 
 # These are asked about fields that may well be missing.
 _ALLOW_MISSING = (text.default, text.defined)
+# These read text as a number. With each goes what it says of one that could be read in two ways, if it refuses that.
+_READ_NUMBERS = {
+    **dict.fromkeys([numbers.number, numbers.whole, numbers.digits, payments.payable, times.from_serial], SAY_MARK),
+    numbers.is_number: "",
+}
 
 Path = tuple[str, ...]
 
@@ -71,9 +76,37 @@ def once_per_batch(code: Code) -> Callable[[Frame], Column]:
     return evaluate
 
 
-def by_decimal_mark(code: Code, paths: Sequence[Path], hint: str) -> Code:
+def in_frame(work: Callable[[Frame, Column], Column], code: Code) -> Code:
+    return Code(lambda frame: work(frame, code.evaluate(frame)), code.per_record)
+
+
+def by_decimal_mark(code: Code, paths: Sequence[Path], hint: str, beside: Sequence[Path] = ()) -> Code:
     """For a value that is made from those names, and is about to be read as a number with no mark named."""
-    return Code(lambda frame: decimal_marks.respelt(frame, code.evaluate(frame), paths, hint), code.per_record)
+    if not code.per_record and any(path[0] == "row" for path in beside):
+        code = Code(once_per_batch(code), per_record=True)
+    return in_frame(partial(decimal_marks.respelt, paths=paths, hint=hint, beside=beside), code)
+
+
+def in_no_named_zone(
+    notes: "Notes",
+    paths: Sequence[Path],
+    write: Callable[..., Column],
+    parts: Sequence[Code],
+    is_sizing: bool,
+    strftime: Callable[[Any], Any] = lambda format: format,
+) -> Code:
+    """A use of `format` or TEXT that the rule for watermarks applies to. `parts` begin with the time and the format."""
+    is_own = bool(paths) and all(path[0] in OWN_NAMES for path in paths)
+    arguments = combined(lambda *columns: columns, *parts)
+
+    def evaluate(frame: Frame) -> Column:
+        columns = arguments.evaluate(frame)
+        watermarks.check(frame, columns[0], map(strftime, columns[1]), compared=is_own and is_sizing)
+        return write(*columns)
+
+    if is_own:
+        notes.clocks.append(evaluate)
+    return Code(evaluate, arguments.per_record)
 
 
 def storable(code: Code, *, keeps_files: bool = False) -> Code:
@@ -147,14 +180,19 @@ class Compiler:
         self._depth = 0
         self._zones_named = 0
         self._sizing = False  # within a comparison of size
+        self._taken: dict[int, str] = {}  # by its place among the uses, the field that is taken from a list of records
 
-    def _traced(self, node: nodes.Node) -> tuple[Code, set[str]]:
-        """The code, and the names that it starts from."""
+    def _traced(self, node: nodes.Node) -> tuple[Code, list[Path]]:
+        """The code, and the names that it is made from."""
         before = len(self._notes.uses)
-        return self.value(node), self._names_since(before)
+        return self.value(node), self._paths_since(before)
 
-    def _names_since(self, count: int) -> set[str]:
-        return {path[0] for path in self._notes.uses[count:]}
+    def _paths_since(self, count: int, field: str = "") -> list[Path]:
+        """A step's records are followed by the field that is taken from them, where that is known."""
+        return [
+            (*path, taken) if path[-1] == "records" and (taken := self._taken.get(at, field)) else path
+            for at, path in enumerate(self._notes.uses[count:], count)
+        ]
 
     def condition(self, node: nodes.Node) -> Code:
         return self.value(node, as_condition=True)
@@ -225,10 +263,14 @@ class Compiler:
             raise BadExpression(TOO_DEEP)
         outer, self._sizing = self._sizing, any(each.op in operators.SIZING for each in node.ops)
         (left, ours), code = self._traced(node.expr), None
+        may_be_texts = sum(map(_may_be_text, [node.expr, *(each.expr for each in node.ops)])) > 1
         for operand in node.ops:
             right, theirs = self._traced(operand.expr)
             check_zone = mixes_own_and_record_times(ours, theirs)
-            link = combined(partial(operators.compare, operand.op, check_zone=check_zone), left, right)
+            sides = left, right
+            if operand.op in operators.SIZING and may_be_texts:
+                sides = by_decimal_mark(left, ours, SAY_MARK, theirs), by_decimal_mark(right, theirs, SAY_MARK, ours)
+            link = combined(partial(operators.compare, operand.op, check_zone=check_zone), *sides)
             code, left, ours = chosen(code, link, None, list) if code else link, right, theirs
         self._sizing = outer
         assert code
@@ -250,23 +292,31 @@ class Compiler:
         self._zones_named += "zone" in bound.arguments
         bound.apply_defaults()
         parts = [self._argument(function, position, each) for position, each in enumerate(bound.args)]
-        match subject, bound.arguments.get("attribute"):
-            case nodes.Getattr(attr="records"), nodes.Const(value=str(attribute)) if self._notes.uses[uses:]:
-                self._notes.attributes.append((*self._notes.uses[uses], attribute))
-        if function.call in (numbers.number, numbers.whole):
+        named_field = bound.arguments.get("attribute")
+        attribute = named_field.value if isinstance(named_field, nodes.Const) and type(named_field.value) is str else ""
+        paths = self._paths_since(uses, attribute)
+        if attribute and paths and isinstance(subject, nodes.Getattr) and subject.attr == "records":
+            self._notes.attributes.append((*self._notes.uses[uses], attribute))
+        if attribute and function.call in (lists.field, lists.least, lists.greatest):
+            self._taken.setdefault(uses, attribute)
+        if function.call in _READ_NUMBERS:
             match bound.arguments.get("decimal"):
                 case None:
-                    parts[0] = by_decimal_mark(parts[0], self._notes.uses[uses:], SAY_MARK)
-                case nodes.Const(value=","):
-                    self._notes.decimal_commas += self._notes.uses[uses:]
+                    parts[0] = by_decimal_mark(parts[0], paths, _READ_NUMBERS[function.call])
+                case nodes.Const(value=",") if function.call is numbers.number:
+                    self._notes.decimal_commas += paths
         if function.call is tables.lookup:
             self._notes.tables.append(use := tables.use_in(bound.arguments))
+            parts[0] = in_frame(partial(tables.as_keys, code=use.code, paths=paths), parts[0])
             parts[1] = Code(partial(tables.opened, code=use.code))
         if function.call is lists.length and subject and _constant_step(subject):
             self._notes.measured += self._notes.uses[uses : uses + 1]
         if function.call is times.formatted and zones == self._zones_named:
-            return self._in_no_named_zone(function, parts, self._names_since(uses))
-        parts += [Code(business_days.in_frame)] * function.by_calendar
+            return in_no_named_zone(self._notes, paths, lambda *columns: function.apply(columns), parts, self._sizing)
+        if function.implied is business_days.BusinessCalendar:
+            parts.append(Code(business_days.in_frame))
+        elif function.implied:
+            parts.append(Code(partial(decimal_marks.respellers, paths=paths, hint=SAY_MARK), parts[0].per_record))
         return combined(lambda *columns: function.apply(columns), *parts)
 
     def _check(self, function: Function, arguments: dict[str, Any]) -> None:
@@ -283,21 +333,6 @@ class Compiler:
                 function.check(**fixed)
         except StepError as error:
             self._notes.faults.append(error.detail or error.message)
-
-    def _in_no_named_zone(self, function: Function, parts: list[Code], names: set[str]) -> Code:
-        """A use of `format` that the rule for watermarks applies to."""
-        is_own = bool(names) and names <= OWN_NAMES
-        compared = is_own and self._sizing
-        arguments = combined(lambda *columns: columns, *parts)
-
-        def evaluate(frame: Frame) -> Column:
-            columns = arguments.evaluate(frame)
-            watermarks.check(frame, columns[0], columns[1], compared=compared)
-            return function.apply(columns)
-
-        if is_own:
-            self._notes.clocks.append(evaluate)
-        return Code(evaluate, arguments.per_record)
 
     def _argument(self, function: Function, position: int, argument: Any) -> Code:
         if not isinstance(argument, nodes.Node):
@@ -337,9 +372,16 @@ class Compiler:
         return code
 
 
-def mixes_own_and_record_times(ours: set[str], theirs: set[str]) -> bool:
+def mixes_own_and_record_times(left: Sequence[Path], right: Sequence[Path]) -> bool:
     """Whether one of the run's own times may meet a time from a record, as a watermark does."""
+    ours, theirs = {path[0] for path in left}, {path[0] for path in right}
     return any(one and one <= OWN_NAMES and other - OWN_NAMES for one, other in [(ours, theirs), (theirs, ours)])
+
+
+def _may_be_text(node: nodes.Node) -> bool:
+    if isinstance(node, nodes.Const):
+        return type(node.value) is str
+    return not (isinstance(node, nodes.Filter) and node.name in ("number", "int", "date"))
 
 
 def _constant_step(node: nodes.Node) -> tuple[nodes.Node, Any] | None:

@@ -1,69 +1,108 @@
-"""Reads a field's text by the decimal mark that its records show, where an expression or a formula names none."""
+"""Finds the fields that an expression's text was made from, so as to read it by their decimal marks."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 from typing import Any, NamedTuple
 
 from console.flows.errors import MissingField
 from console.flows.expressions.access import Frame
+from console.flows.records import decimal_marks
 from console.flows.records.batches import Column
-from console.flows.records.decimal_marks import Evidence, marks_for, texts_in
+from console.flows.records.decimal_marks import AS_POINT, BOTH, SUSPECT, mark_of, signs_in
 from console.flows.records.field_names import value_in
-from console.flows.records.numbers import in_two_ways
 from console.flows.records.results import SIDES, Result
-from console.flows.records.values import types_in
+from console.flows.records.store import records_of
 
-EVIDENCE = "decimal marks"  # among the names, that of `row`. No expression can spell it
+# Among the names, the fields of `row` that the step reads with a decimal comma, casefolded. No expression can spell it.
+COMMA_FIELDS = "comma fields"
+SOURCE_OF_ROWS = "source of rows"  # likewise, all the records of which `rows` are some
 
-_DEPEND_ON_MARK = re.compile(r",\d"), re.compile(r"\.\d\d\d")  # apart, they are several times quicker to look for
-_TO_PLAIN = {".": str.maketrans("", "", ","), ",": str.maketrans(",", ".", ".")}
+Paths = Sequence[Sequence[str]]
+Respell = Callable[[Column], Column]
+
+_DIGITS_AND_MARKS = re.compile(r"[\d.,]+")
 
 
 class _Field(NamedTuple):
     mark: str
-    values: Column | None  # as they came, unless the column holds lists of them
+    values: Column | None  # as they came, unless the text may be any record's
 
 
-def respelt(frame: Frame, column: Column, paths: Sequence[Sequence[str]], hint: str, equal_to: Column = ()) -> Column:
-    """The column, which was made from those names, with its numbers in plain spelling. One in doubt is refused.
+def respelt(
+    frame: Frame, column: Column, paths: Paths, hint: str, *, equal_to: Column = (), beside: Paths = ()
+) -> Column:
+    """The column, which was made from those names, with its numbers in plain spelling. One in doubt is refused, unless
+    there is no `hint`.
 
     `equal_to` is what it is about to be tested against. Two texts may well be codes, and so are in no doubt.
+    Text that is no field's is in doubt `beside` a field that may have a decimal comma.
     """
-    if list in (types := types_in(column)):
-        return [respelt(frame, each, paths, hint) if type(each) is list else each for each in column]
-    texts = texts_in(column) if str in types else ""
-    if not any(each.search(texts) for each in _DEPEND_ON_MARK):
+    if not (signs := signs_in(column)):
         return column
-    fields = [field for path in paths for field in _field_at(frame, path)]
-    if "," not in texts and all(field.mark in ("", ".") for field in fields):
+    fields = _fields_at(frame, paths) or [
+        _Field(SUSPECT, None) for field in _fields_at(frame, beside) if field.mark not in AS_POINT
+    ]
+    if signs == "." and all(field.mark in AS_POINT for field in fields):
         return column
 
-    def plain(at: int, text: Any) -> Any:
+    def plain(value: Any, at: int) -> Any:
+        if type(value) is list:
+            return [plain(item, at) for item in value]
         other = equal_to[at] if equal_to else None
-        if type(text) is not str or text == other or not (fit := marks_for(text)):
-            return text
-        # Text that was rewritten on the way is no longer spelt as its field is.
-        marks = {mark for mark, values in fields if values is None or text.strip() in str(values[at])} - {""}
-        if len(marks) == 1 and marks <= fit:
-            return text.translate(_TO_PLAIN[marks.pop()])
-        if marks and len(fit) == 2 and "." in text and type(other) is not str:
-            raise in_two_ways(text, hint)
-        return text
+        if type(value) is not str or value == other or not (digits := _DIGITS_AND_MARKS.search(value)):
+            return value
+        # Digits that were rewritten on the way are no longer spelt as their field is.
+        marks = {mark for mark, values in fields if mark and (values is None or digits[0] in str(values[at]))}
+        return decimal_marks.respelt(value, BOTH if len(marks) > 1 else "".join(marks), hint * (type(other) is not str))
 
-    return [plain(at, text) for at, text in enumerate(column)]
+    return [plain(value, at) for at, value in enumerate(column)]
 
 
-def _field_at(frame: Frame, path: Sequence[str]) -> Iterator[_Field]:
-    name, *rest = path
-    if name == "row" and rest and (evidence := frame.names.get(EVIDENCE)):
+def respellers(frame: Frame, paths: Paths, hint: str) -> list[Respell]:
+    """For a filter that takes values out of lists itself: for each record, what respells those."""
+
+    def of(at: int) -> Respell:
+        return lambda values: respelt(frame.take([at]), [list(values)], paths, hint)[0] if signs_in(values) else values
+
+    return list(map(of, range(frame.size)))
+
+
+def _fields_at(frame: Frame, paths: Paths) -> list[_Field]:
+    return [field for path in paths for field in _field_at(frame, *path)]
+
+
+def _field_at(frame: Frame, name: str, *rest: str) -> Iterator[_Field]:
+    if name == "row" and frame.batch and (records := records_of(frame.batch)):
+        field = _field_in(rest)
+        mark = mark_of(records, field)
+        if field.casefold() in frame.names.get(COMMA_FIELDS, ()):
+            mark = BOTH if "." in mark else ","
         with suppress(MissingField):
-            yield _Field(evidence.mark_of(field := ".".join(rest)), frame.rows.named(field))
+            yield _Field(mark, frame.batch.named(field) if field else None)
+    elif name == "rows" and (records := frame.names.get(SOURCE_OF_ROWS)):
+        yield _Field(mark_of(records, _field_in(rest[1:])), None)
     elif type(result := frame.names.get(name)) is Result:
         if rest and rest[0] in SIDES:
-            result = result.side(rest.pop(0))
-        if rest[1:] and rest[0] in ("first", "row", "records"):
-            mark = Evidence([result]).mark_of(".".join(rest[1:]))
-            value = None if rest[0] == "records" else [reduce(value_in, rest[1:], result.part("first"))] * frame.size
-            yield _Field(mark, value)
+            result, rest = result.side(rest[0]), rest[1:]
+        match rest:
+            case ["records", index, *path] if _is_index(index):
+                yield _Field(mark_of(result.records, _field_in(path)), None)
+            case ["records", *path]:
+                yield _Field(mark_of(result.records, _field_in(path)), None)
+            case ["first" | "row", *path] if field := _field_in(path):
+                value = reduce(value_in, path[: field.count(".") + 1], result.part("first"))
+                yield _Field(mark_of(result.records, field), [value] * frame.size)
+            case ["first_line" | "last_line", *_]:
+                yield _Field(mark_of(result.records, ""), None)
+
+
+def _field_in(path: Sequence[str]) -> str:
+    """As far as the first list."""
+    end = next((at for at, part in enumerate(path) if at and _is_index(part)), None)
+    return ".".join(path[:end])
+
+
+def _is_index(part: str) -> bool:
+    return part.removeprefix("-").isdecimal()

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from console.common.times import zone_named
 from console.flows.errors import RecordError
 from console.flows.expressions.business_days import BusinessCalendar
+from console.flows.expressions.decimal_marks import Respell
 from console.flows.expressions.durations import Duration
 from console.flows.expressions.limits import OUT_OF_RANGE, bounded
 from console.flows.records.batches import Column
@@ -19,6 +20,8 @@ from console.flows.records.numbers import TOO_LONG, Number
 from console.flows.records.values import NUMBERS, TIMES, as_text, kind_of, shown, types_in
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_IMPLIED = BusinessCalendar, Respell
 
 
 class ArgumentType(NamedTuple):
@@ -39,7 +42,7 @@ class Function:
     grows: bool
     bulk: Callable[..., Column | None] | None  # a quicker way with a whole column, which gives None if it can't
     check: Callable[..., None] | None  # raises StepError for fixed arguments, given by name, that it should not get
-    by_calendar: bool  # its last parameter is the schedule's calendar, which nobody types
+    implied: Any  # BusinessCalendar or Respell, if its last parameter is that, which nobody types
 
     def apply(self, columns: Sequence[Column]) -> Column:
         if self.bulk and (results := self.bulk(*columns)) is not None:
@@ -81,9 +84,10 @@ class Library(dict[str, Function]):
                 _takes(name, each.annotation, may_be_empty=not position)
                 for position, each in enumerate(signature.parameters.values())
             )
-            typed = [each for each in signature.parameters.values() if each.annotation is not BusinessCalendar]
-            signature, by_calendar = signature.replace(parameters=typed), len(typed) < len(takes)
-            function = Function(name, call, signature, takes, example, sees_empty, grows, bulk, check, by_calendar)
+            typed = [each for each in signature.parameters.values() if each.annotation not in _IMPLIED]
+            implied = next((each.annotation for each in signature.parameters.values() if each not in typed), None)
+            signature = signature.replace(parameters=typed)
+            function = Function(name, call, signature, takes, example, sees_empty, grows, bulk, check, implied)
             self.update(dict.fromkeys(names.split(), function))
             return call
 
@@ -104,7 +108,7 @@ def _converted(takes: ArgumentType, column: Column) -> Column:
 
 
 def _takes(name: str, annotation: Any, *, may_be_empty: bool) -> ArgumentType:
-    if annotation in (Any, BusinessCalendar):
+    if annotation in (Any, *_IMPLIED):
         return ArgumentType(None, lambda value: value)
     if NoneType in get_args(annotation):
         annotation, may_be_empty = get_args(annotation)[0], True

@@ -73,7 +73,9 @@ class Replay:
             if not self.route.takes_turn:
                 context.input = self._stored(self._items)
             if context.input and step.rejects_own_rows:
-                return context.collect(context.input.records.batches(), context.input.records.fields)
+                given = context.collect(context.input.records.batches(), context.input.records.fields)
+                given.were_stored = True
+                return given
         elif step.branches:
             way = [*self.route.around, self.route.step]
             context.run_steps(next(steps for steps in step.inner_lists() if any(each in way for each in steps)))
@@ -129,6 +131,7 @@ def due_items(run: RunState, route: Route) -> list[list[DueItem]]:
 
 def put_back(run: RunState, items: Sequence[DueItem], records: Records, first_read: FirstRead) -> None:
     """Adds the items' records to those that their step is about to be given."""
+    records.were_stored = True
     for start in range(0, len(items), BATCH_SIZE):
         some = items[start : start + BATCH_SIZE]
         known = [run.ledger.known[item.id] for item in some]
@@ -145,6 +148,7 @@ def put_back(run: RunState, items: Sequence[DueItem], records: Records, first_re
 
 def _turn_of(turn: Turn) -> Result:
     records, first_read = Records(turn.row.absent), FirstRead(Records())
+    records.were_stored = True
     records.add(Objects([turn.row.record()], Origins(first_read.add([turn.digest]))))
     return Result.of(records, first_read)
 

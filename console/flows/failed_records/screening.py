@@ -57,7 +57,8 @@ def _screen_source(run: RunState, route: Route, context: Context, offers: bool) 
     joining = [item for items in due_items(run, route) for item in items] if joins and first_read else []
     if not (joining or any(held)):
         return
-    run.temporary.append(records := Records(context.source(route.source).fields))
+    source = context.source(route.source)
+    run.temporary.append(records := Records(source.fields, whole=source if source.count else None))
     for batch, items in zip(context.batches(route.source), held, strict=True):
         records.add(batch.where([index not in items for index in range(len(batch))]))
         _report(run, route.step.id, items.values())

@@ -19,7 +19,9 @@ from console.flows.formats.framing import FramedReadOptions, FramedWriteOptions,
 from console.flows.formats.text import Lines, blocks, encoded, marked_encoding
 from console.flows.records.batches import Batch, Column, Origins, Table
 from console.flows.records.columns import as_texts
+from console.flows.records.decimal_marks import in_plain_spelling
 from console.flows.records.implied_decimals import from_digits, to_digits
+from console.flows.records.store import records_of
 from console.flows.records.values import shown
 from console.flows.templates import Piece
 
@@ -246,6 +248,8 @@ def _text(options: FixedWriteOptions, batch: Batch) -> str:
     for column in options.columns:
         try:
             values = batch.named(column.name) if column.name else [""] * len(batch)
+            if column.decimals is not None:
+                values = in_plain_spelling(records_of(batch), column.name, values)
             columns.append(_padded(values, column, options.size_of))
         except RecordError as error:
             raise error.within(f"Column “{column.name}”") from None

@@ -25,11 +25,6 @@ class FirstRead:
         self._all = bytearray()
         self._added: list[str] = []
 
-    @property
-    def stores(self) -> list[Records]:
-        """The records as they were read."""
-        return [self._records]
-
     def add(self, digests: Sequence[str]) -> range:
         """Gives numbers to stored records that join these."""
         start = self._records.count + len(self._added) + 1
@@ -92,10 +87,6 @@ class Combined(FirstRead):
     def __init__(self, records: Records, strands: Sequence[Strand]) -> None:
         super().__init__(records)
         self._strands = strands
-
-    @property
-    def stores(self) -> list[Records]:
-        return [records for each in self._strands if each.first_read for records in each.first_read.stores]
 
     def _batches(self) -> Iterator[tuple[int, Callable[[], list[str]]]]:
         for strand in self._strands:

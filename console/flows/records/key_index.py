@@ -9,7 +9,7 @@ from datetime import date, datetime, timezone
 from typing import Any
 
 from console.flows.errors import RecordError
-from console.flows.records.batches import Batch, Column
+from console.flows.records.batches import Column
 from console.flows.records.columns import read_numbers
 from console.flows.records.numbers import Number, read_number
 from console.flows.records.portions import weight
@@ -26,16 +26,15 @@ _OVERHEAD = 130  # what Python spends on an entry, beyond its key's values
 class KeyIndex:
     """Holds, for each key, the position of the first record that has it."""
 
-    def __init__(self, key: Sequence[str]) -> None:
-        self._key = key
+    def __init__(self, key_size: int) -> None:
         self._entries: SpillingDict[Key, int] = SpillingDict()
-        self._types: list[set[type]] = [set() for _ in key]
+        self._types: list[set[type]] = [set() for _ in range(key_size)]
         self._spellings: dict[tuple[Reading, ...], SpillingDict[Key, Spellings]] = {}
         self._zoneless: dict[int, bool] = {}  # by field of the key
 
-    def add(self, batch: Batch, positions: range) -> list[tuple[int, int]]:
+    def add(self, columns: Iterable[Column], positions: range) -> list[tuple[int, int]]:
         """Returns the position of each record whose key was there already, with that of the first to have it."""
-        parts = [_comparable(batch.named(field)) for field in self._key]
+        parts = list(map(_comparable, columns))
         for types, part in zip(self._types, parts, strict=True):
             types |= _filled_types(part)
         keys = list(zip(*parts, strict=True))
@@ -60,6 +59,9 @@ class KeyIndex:
         spellings = self._spellings_by_value(readings).having(values)
         keys = zip(*parts, strict=True)
         return [_among(spellings.get(value, ()), key) for key, value in zip(keys, values, strict=True)]
+
+    def holds_numbers(self, field: int) -> bool:
+        return not NUMBERS.isdisjoint(self._types[field])
 
     def close(self) -> None:
         self._entries.close()

@@ -26,9 +26,9 @@ class Matches:
     Keys and values go to disk when they are many. What stays in memory is 21 bytes for each record.
     """
 
-    def __init__(self, key: Sequence[str], fields: Sequence[str], if_several: IfSeveral, *, once: bool) -> None:
+    def __init__(self, key_size: int, fields: Sequence[str], if_several: IfSeveral, *, once: bool) -> None:
         self.fields = fields
-        self.index = KeyIndex(key)
+        self.index = KeyIndex(key_size)
         self.used = bytearray()  # by position
         self._if_several, self._once = if_several, once
         self._values = Spill()
@@ -37,7 +37,7 @@ class Matches:
         self._heads, self._tails, self._next = (array("i") for _ in range(3))
         self._differ: dict[Sequence[int], bool] = {}
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch, keys: Iterable[Column]) -> None:
         positions = range(len(self.used), len(self.used) + len(batch))
         values = batch.tuples(self.fields) or [()] * len(batch)
         packed = list(map(pickle.dumps, values))
@@ -49,7 +49,7 @@ class Matches:
         self._heads.extend(positions)
         self._tails.extend(positions)
         self._next.extend([_END] * len(batch))
-        for position, first in self.index.add(batch, positions):
+        for position, first in self.index.add(keys, positions):
             if self._if_several == "last":
                 self._next[position], self._heads[first] = self._heads[first], position
             else:

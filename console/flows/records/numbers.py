@@ -19,12 +19,14 @@ _QUOTIENTS = Context(34, ROUND_HALF_UP, Emin=-MAX_DIGITS, Emax=MAX_DIGITS, traps
 
 WITHOUT_SIGN = " Leave out its currency or percent sign first, with the conversion “Without the text” or replace."
 SAY_MARK = 'Say which is the decimal mark, as with the conversion “Number: 1.234,50” or number(decimal=",").'
+GAPS = " '’\xa0\u202f"  # what parts thousands, beside a point or a comma
+
 _SIGN = re.compile("[$%£¥\u20a0-\u20c0]")
-_NEGATIVE = re.compile(r"\((.*)\)|(.*)-")  # as accountants and SAP write it
+_NEGATIVE = re.compile(r"\((.*)\)|(.*[^.,])-")  # as accountants and SAP write it. But 12,- is a price tag's 12
 _SPELLINGS = {
     mark: re.compile(
         rf"(?P<sign>[-+]?)(?=[{mark}]?\d)"
-        rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?P<gap>[{other} '’\xa0\u202f])(?:\d{{2,3}}(?P=gap))*\d{{3}})"
+        rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?P<gap>[{other}{GAPS}])(?:\d{{2,3}}(?P=gap))*\d{{3}})"
         rf"(?:[{mark}](?P<fraction>\d*))?(?P<power>[eE][-+]?\d{{1,3}})?",
         re.ASCII,
     )

@@ -1,21 +1,37 @@
 """All the records that a step gave, which later steps may read any number of times."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from weakref import ref
 
 from console.flows.records.batches import Batch, joined
 from console.flows.records.spill import Spill, SpillRef
 from console.flows.records.values import Record
 
 
+class _Fields(dict[str, None]):
+    """What each stored batch has as `known`, and passes on to its parts. It leads back to all the records."""
+
+    __slots__ = ("records",)
+
+    records: "ref[Records]"
+
+
 class Records:
     """The first batch stays as it is, so a small flow packs nothing. The others go to a spill."""
 
-    def __init__(self, fields: Iterable[str] = ()) -> None:
+    def __init__(self, fields: Iterable[str] = (), whole: "Records | None" = None) -> None:
         self.count = 0
+        self.whole = whole  # the records that these are some of, with their values unchanged
+        self.sources: Sequence[Records] = ()  # the records that these were made from
         self.has_semicolons = False  # between the cells of their file, as is usual beside decimal commas
-        self.decimal_marks: dict[str | None, set[str]] = {}  # by field, once they have been looked for
-        self._fields = dict.fromkeys(fields)
+        self.were_stored = False  # as failed records, without the others that they were read with
+        # What `decimal_marks.py` has found out, by field.
+        self.marks_shown: dict[str | None, str] = {}
+        self.decimal_marks: dict[str, str] = {}
+        self.is_ordered_by_mark: dict[str, bool] = {}
+        self._fields = _Fields(dict.fromkeys(fields))
+        self._fields.records = ref(self)
         self._first: Batch | None = None
         self._spill: Spill | None = None
         self._refs: list[SpillRef] = []
@@ -54,8 +70,7 @@ class Records:
             self._first.known = self._fields
             yield self._first
         if self._spill:
-            for ref in self._refs:
-                batch = self._spill.get_batch(ref)
+            for batch in map(self._spill.get_batch, self._refs):
                 batch.known = self._fields
                 yield batch
 
@@ -69,6 +84,11 @@ class Records:
     def close(self) -> None:
         if self._spill:
             self._spill.close()
+
+
+def records_of(batch: Batch) -> Records | None:
+    """All the records of the step that gave the batch, if it has been stored."""
+    return batch.known.records() if isinstance(batch.known, _Fields) else None
 
 
 def _resized(batches: Iterable[Batch], size: int) -> Iterator[Batch]:

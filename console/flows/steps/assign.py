@@ -38,7 +38,8 @@ class Assign(Step):
     )
 
     def run(self, context: Context) -> None:
-        parameter, value = context.flow.parameters[self.parameter], self.value.value(context)
+        parameter = context.flow.parameters[self.parameter]
+        value = self.value.number(context) if parameter.type == "number" else self.value.value(context)
         if parameter.type != "text" and is_empty(value):
             context.say(f"The value is empty, so {parameter.name} stays as it is.")
             return

@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Literal
 from console.flows.context import Context
 from console.flows.errors import Fate, RecordError, StepError
 from console.flows.execution.unmatched import SETTING, handle_unmatched
+from console.flows.expressions.decimal_marks import SOURCE_OF_ROWS
 from console.flows.formats.registry import FormatReader
 from console.flows.records.batches import Batch, Column, Objects, Origins, batched
 from console.flows.records.portions import portions
-from console.flows.records.store import Records
+from console.flows.records.store import Records, records_of
 from console.flows.records.values import Record, is_empty
 from console.flows.redaction import require_data_intact
 from console.flows.step import Category
@@ -100,7 +101,9 @@ class Http(HttpSettings):
 
     def call_for(self, context: Context, batch: Batch) -> Call:
         rows = batch.records()
-        return self._call(context.having(rows=rows), rows) if self.batch else self._call(context.having(batch), rows[0])
+        if not self.batch:
+            return self._call(context.having(batch), rows[0])
+        return self._call(context.having(None, rows=rows, **{SOURCE_OF_ROWS: records_of(batch)}), rows)
 
     def address_of(self, call: Call) -> Hashable:
         """Calls with the same one keep their order. POSTs that all go to one place each make a thing of their own."""

@@ -1,5 +1,5 @@
-from collections.abc import Collection, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Literal
 
@@ -10,13 +10,14 @@ from console.flows.context import Context
 from console.flows.errors import MissingRow, RecordError, StepError
 from console.flows.execution.unmatched import SETTING, IfMissing, handle_unmatched
 from console.flows.fields import FIRST_OR_LAST, FieldName, Kind, OnError, Source, SourceId, setting
-from console.flows.records.batches import Batch, Objects, Table, free_name
+from console.flows.records.batches import Batch, Column, Objects, Table, free_name
+from console.flows.records.decimal_marks import in_plain_spelling, signs_in
 from console.flows.records.field_names import find_field
 from console.flows.records.matches import Found, IfSeveral, Matches
 from console.flows.records.results import MAX_LISTED, MAX_LISTED_BYTES
 from console.flows.records.schemas import FieldType, Schema, Schemas
-from console.flows.records.store import Records
-from console.flows.records.values import shown
+from console.flows.records.store import Records, records_of
+from console.flows.records.values import NUMBERS, shown, types_in
 from console.flows.step import Category, Step
 
 _NONE = "No records"
@@ -130,10 +131,11 @@ class Lookup(Step):
             state.pop("matches").close()
         if "matches" not in state:
             fields = other.fields if self.into else self._taken(context.source(self.source).fields, other.fields)
-            key = list(self.match.values())
-            state.update(matches=Matches(key, fields, self.if_several, once=self.once), indexed=other)
+            state.update(matches=Matches(len(self.match), fields, self.if_several, once=self.once), indexed=other)
+            source, own = context.source(self.source), list(self.match)
+            asks_numbers = cache(lambda at: any(types_in(each.named(own[at])) & NUMBERS for each in source.batches()))
             for batch in context.batches(self.other):
-                state["matches"].add(batch)
+                state["matches"].add(batch, _keys(batch, self.match.values(), asks_numbers))
         return state["matches"]  # type: ignore[no-any-return]
 
     def _joined(self, context: Context, matches: Matches, added: list[str]) -> Iterator[Batch]:
@@ -158,7 +160,7 @@ class Lookup(Step):
         """In smaller batches where the matches are heavy, since each record gets a copy of its own."""
         for batch in context.batches(self.source):
             start = 0
-            for found in matches.take(map(batch.named, self.match)):
+            for found in matches.take(_keys(batch, self.match, matches.index.holds_numbers)):
                 yield batch if len(found) == len(batch) else batch.slice(start, start + len(found)), found
                 start += len(found)
 
@@ -181,7 +183,7 @@ class Lookup(Step):
     def _miss(self, context: Context, matches: Matches, batch: Batch, position: int) -> RecordError:
         if context.rejects or self.once:
             return self._fault(context, batch, position, "No unused records" if self.once else _NONE, SETTING)
-        keys = (map(each.named, self.match) for each in context.batches(self.source))
+        keys = (_keys(each, self.match, matches.index.holds_numbers) for each in context.batches(self.source))
         missed = sum(matches.index.find(each).count(()) for each in keys)
         in_all = f"In all, {missed:,} of {context.source(self.source).count:,} had no match."
         return self._fault(context, batch, position, _NONE, f"{in_all} {SETTING}")
@@ -202,3 +204,14 @@ class Lookup(Step):
         return (
             table.missing([asked[each] for each in table.layout.key]) if set(asked) == set(table.layout.key) else None
         )
+
+
+def _keys(batch: Batch, fields: Iterable[str], meets_numbers: Callable[[int], bool]) -> Iterator[Column]:
+    """The columns of the key. Text that is matched with numbers is read by its field's decimal mark."""
+    for at, field in enumerate(fields):
+        column = batch.named(field)
+        try:
+            is_read = signs_in(column) and meets_numbers(at)
+            yield in_plain_spelling(records_of(batch), field, column) if is_read else column
+        except RecordError as error:
+            raise error.as_step_error().within(f"Field “{field}”") from None

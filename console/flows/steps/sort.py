@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BeforeValidator, model_validator
 
 from console.flows.context import Context
-from console.flows.errors import StepError
+from console.flows.errors import RecordError, StepError
 from console.flows.fields import FieldGroup, FieldName, Kind, Source, one_or_more, setting
 from console.flows.records.batches import Batch, Column, coalesced, joined
+from console.flows.records.decimal_marks import for_ordering
 from console.flows.records.ordering import in_order, kinds_of, ordered
 from console.flows.records.spill import Spill, SpillRef
 from console.flows.records.store import Records
@@ -67,7 +68,7 @@ class Sort(Step):
         runs = 0
         for run in coalesced(context.batches(self.source), RECORDS_AT_ONCE, BYTES_AT_ONCE):
             runs += 1
-            columns = self._columns(run)
+            columns = self._columns(source, run)
             for order, column in zip(self.by, columns, strict=True):
                 kinds[order.field] |= kinds_of(column)
                 if len(found := sorted(kinds[order.field])) > 1:
@@ -84,9 +85,9 @@ class Sort(Step):
                 firsts = [column[some[0]] for column in columns]
                 chunks.append(_Chunk(spill.put_batch(run.take(some)), firsts, places))
         if chunks:
-            yield from self._merged(chunks, spill, source.fields, max(CHUNKS_PER_RUN, runs))
+            yield from self._merged(chunks, spill, source, max(CHUNKS_PER_RUN, runs))
 
-    def _merged(self, chunks: list[_Chunk], spill: Spill, fields: list[str], at_once: int) -> Iterator[Batch]:
+    def _merged(self, chunks: list[_Chunk], spill: Spill, source: Records, at_once: int) -> Iterator[Batch]:
         """Loads the chunks in the order of their first records. None that is still to come can then hold a record
         that belongs before the first of the latest, so all of those are given, and the rest wait.
         """
@@ -100,15 +101,22 @@ class Sort(Step):
                 latest = len(places)
                 places += chunk.places
             loaded = joined(waiting)
-            loaded.known = fields
-            indexes = self._in_order(self._columns(loaded), sorted(range(len(places)), key=places.__getitem__))
+            loaded.known = source.fields
+            as_they_came = sorted(range(len(places)), key=places.__getitem__)
+            indexes = self._in_order(self._columns(source, loaded), as_they_came)
             cut = indexes.index(latest)
             yield loaded.take(indexes[:cut])
             waiting, places = [loaded.take(indexes[cut:])], [places[index] for index in indexes[cut:]]
         yield from waiting
 
-    def _columns(self, batch: Batch) -> list[Column]:
-        return [batch.named(order.field) for order in self.by]
+    def _columns(self, source: Records, batch: Batch) -> list[Column]:
+        columns = []
+        for order in self.by:
+            try:
+                columns.append(for_ordering(source, order.field, batch.named(order.field)))
+            except RecordError as error:
+                raise error.within(f"Field “{order.field}”") from None
+        return columns
 
     def _in_order(self, columns: Sequence[Column], indexes: Sequence[int], *, check: bool = False) -> Sequence[int]:
         """Sorts by the last field first. Each sort leaves ties as they were, and is quicker than comparing tuples."""

@@ -2,6 +2,7 @@ import operator
 import re
 from collections.abc import Iterator
 from decimal import DecimalException
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import model_validator
@@ -12,6 +13,7 @@ from console.flows.errors import RecordError, StepError
 from console.flows.expressions.filters.lists import check_numbers
 from console.flows.fields import FieldGroup, FieldName, FieldNames, Kind, OnError, Source, setting
 from console.flows.records.batches import Batch, Column, Table
+from console.flows.records.decimal_marks import for_ordering
 from console.flows.records.numbers import EXACT, TOO_LONG, divide
 from console.flows.records.ordering import mixed_kinds, sizes
 from console.flows.records.schemas import FieldType, Schema, Schemas
@@ -60,8 +62,9 @@ class Total(FieldGroup):
 class _Running:
     """One total of every group so far, by the group's number."""
 
-    def __init__(self, total: Total) -> None:
+    def __init__(self, total: Total, source: Records) -> None:
         self.function = total.function
+        self._respelt = partial(for_ordering, source, total.field or "")
         self.counts: list[int] = []
         self.values: list[Any] = []
 
@@ -89,7 +92,7 @@ class _Running:
         begun = [group for group in set(groups) if values[group] is not None]
         column = [*map(values.__getitem__, begun), *column]
         best: dict[int, Any] = {}
-        for group, value, size in zip(begun + groups, column, sizes(column), strict=True):
+        for group, value, size in zip(begun + groups, column, sizes(self._respelt(column)), strict=True):
             if size is not None and (group not in best or beats(size, best[group])):
                 values[group], best[group] = value, size
 
@@ -138,7 +141,7 @@ class Summarize(Step):
     def _batches(self, context: Context) -> Iterator[Batch]:
         numbers: dict[tuple[str, ...], int] = {} if self.by else {(): 0}
         labels: dict[str, list[Any]] = {field: [] for field in self.by}
-        totals = {name: _Running(total) for name, total in self.totals.items()}
+        totals = {name: _Running(total, context.source(self.source)) for name, total in self.totals.items()}
         for batch, columns in context.attempt_all(self.source, self._contributions):
             groups = self._groups(batch, numbers, labels)
             for (name, running), column in zip(totals.items(), columns, strict=True):

@@ -12,6 +12,7 @@ from typing import IO, Literal, NamedTuple
 from console.common.wording import counted
 from console.flows.errors import StepError, UnknownOutcome
 from console.flows.host import Control
+from console.flows.storage.paths import split_ending
 
 STORAGE = "storage"  # the family of the connection types whose driver is a Storage
 INBOX = "inbox"  # and of those whose files can be taken, but not written
@@ -180,7 +181,7 @@ class Storage(ABC):
 
     def _place(self, path: str, if_exists: IfExists, take: Callable[[str], None]) -> str:
         """`take` gives a file that name, or raises FileExistsError."""
-        (stem, extension), number = posixpath.splitext(path), 1
+        (stem, extension), number = split_ending(path), 1
         for _ in range(MAX_TRIES_FOR_A_NAME if if_exists == "keep_both" else 0):
             with suppress(FileExistsError):
                 take(path)

@@ -36,7 +36,9 @@ class FileMaker:
         if type(options).check is WriteOptions.check:
             return records
         parts = (part for batch in records.batches() for part, _ in context.attempt(batch, options.check))
-        return context.collect(parts, records.fields)
+        fitting = context.collect(parts, records.fields)
+        fitting.whole = records
+        return fitting
 
     def require_fit(self, records: Records, why: str) -> None:
         for batch in Passes(records, self._context.control):

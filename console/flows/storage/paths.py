@@ -8,6 +8,8 @@ from console.flows.errors import StepError
 
 MAX_NAME_BYTES = 255
 
+_WRAPPED = re.compile(r"\.(gz|zip|bz2|xz|pgp|gpg|asc)\b", re.IGNORECASE)
+_ENDING = re.compile(r"\.[a-z][a-z0-9]{0,4}", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _STRUCTURE = re.compile(r"[/\\\x00-\x1f\x7f]|\.(?=\.*[/\\])")
 
@@ -31,6 +33,14 @@ def inside(path: str) -> str:
 def as_name(value: str) -> str:
     """A value as part of one name, so that “A/B Ltd” makes no folder and “../x” leads nowhere."""
     return _STRUCTURE.sub("_", value)
+
+
+def split_ending(path: str) -> tuple[str, str]:
+    """As `splitext`, but what a file is wrapped in goes with its own ending: pay.csv.gz is pay and .csv.gz."""
+    stem, ending = posixpath.splitext(path)
+    while _WRAPPED.match(ending) and _ENDING.fullmatch(inner := posixpath.splitext(stem)[1]):
+        stem, ending = stem.removesuffix(inner), inner + ending
+    return stem, ending
 
 
 def is_text(path: str) -> bool:

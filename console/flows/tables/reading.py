@@ -99,10 +99,9 @@ class OpenTable:
 
     @cached_property
     def _index(self) -> KeyIndex:
-        key = {column.name: column.values(self._all) for column in self.layout.key}
-        index = KeyIndex(list(key))
+        index = KeyIndex(len(self.layout.key))
         if self._all:
-            index.add(Table(key), range(len(self._all)))
+            index.add((column.values(self._all) for column in self.layout.key), range(len(self._all)))
         return index
 
 

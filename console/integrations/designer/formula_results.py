@@ -77,8 +77,8 @@ def results_of(formula: str, place: Place, draft: Draft, node: StepNode, clock: 
         return _NEEDS_TRY
     if isinstance(sample, str):
         return Results(note=f"Results show once the steps above work. {sample}")
-    if sample.rows:
-        _check_fields(references, {"row": Schema.of(sample.rows.known or sample.rows.fields)})
+    if sample.rows and sample.rows.records:
+        _check_fields(references, {"row": Schema.of(sample.rows.fields)})
     if used - {*sample.names, *sample.steps, *(("row", "origin") if sample.rows is not None else ())}:
         return _NEEDS_TRY
     task = Task(_work_out, [sample, formula, place.is_condition], served=clock)

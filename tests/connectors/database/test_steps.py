@@ -29,6 +29,16 @@ def test_records_are_written_changed_and_read(host):
     assert [step.records for step in ran.outcome.steps] == [3, 2, 2]
 
 
+def test_text_is_read_by_the_decimal_mark_of_its_field(host, sql):
+    def write(text):
+        return run([{"id": "given", "type": "read_files", "content": text, "format": "csv"}, WRITE], host)
+
+    assert "“price” could be read in two ways" in write("id;price\n1;1.200\n2;950").failure.message
+    assert "has the same key" in write("id;price\n1.000;1,5\n1000,0;2,5").failure.message
+    assert not write("id;price\n1;1.200\n2;12,50").failure
+    assert sql("select price from t order by id") == [(1200,), (Decimal("12.5"),)]
+
+
 def test_one_bad_record_is_named_and_nothing_is_written(host, sql):
     ran = run([WRITE], host, given=prices(2500, bad=[2100, 2200]))
     assert ran.failure.message == "Record 2100: It breaks one of the table's rules."

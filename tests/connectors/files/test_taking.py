@@ -156,6 +156,15 @@ def test_a_name_in_the_archive_is_kept_and_never_read_again(host, root):
     assert files_in(root / "archive") == {"a.csv": "id\nold\n", "a (2).csv": "id\nnew\n"}
 
 
+@pytest.mark.parametrize(
+    ("name", "numbered"),
+    [("a.csv.gz", "a (2).csv.gz"), ("a.csv.zip.pgp", "a (2).csv.zip.pgp"), ("a.2027.zip", "a.2027 (2).zip")],
+)
+def test_a_number_comes_before_all_of_a_files_endings(host, name, numbered):
+    with host.connect(next(iter(host.connections))) as storage:
+        assert [storage.write(name, [b"x"], host.control, if_exists="keep_both") for _ in "12"] == [name, numbered]
+
+
 def test_a_file_that_could_not_be_archived_is_not_read_twice(host, root):
     drop(root, named("a.csv") | {"archive": "a file in the way"})
     ran = read(host, after="archive")

@@ -5,6 +5,7 @@ from functools import reduce
 from typing import Any
 
 from console.flows.errors import MissingField, MissingPart, RecordError
+from console.flows.expressions.decimal_marks import Respell
 from console.flows.expressions.durations import Duration, not_a_value
 from console.flows.expressions.library import FILTERS
 from console.flows.expressions.limits import bounded, check_size
@@ -49,8 +50,8 @@ def total(values: Column) -> Number:
     return sum(values) if types_in(values) <= {int} else reduce(EXACT.add, values)
 
 
-def _extreme(choose: Callable[..., int], values: list[Any]) -> Any:
-    keys = sizes(values)
+def _extreme(choose: Callable[..., int], values: list[Any], respell: Respell) -> Any:
+    keys = sizes(respell(values))
     try:
         return values[choose(range(len(keys)), key=keys.__getitem__)] if values else None
     except TypeError:
@@ -143,12 +144,12 @@ def unique(items: list[Any], attribute: str | None = None) -> list[Any]:
 
 
 @FILTERS.add("sort", "[3, 1, 2] | sort")
-def sort(items: list[Any], reverse: bool = False, attribute: str | None = None) -> list[Any]:
+def sort(items: list[Any], reverse: bool = False, attribute: str | None = None, respell: Respell = list) -> list[Any]:
     """In order: numerals by size, then other text, and empty items last."""
     values = _values(items, attribute)
     if len(kinds_of(values)) > 1:
         raise RecordError("Values of different kinds can't be put in order.")
-    return [items[at] for at in in_order(ordered(values), range(len(values)), descending=reverse)]
+    return [items[at] for at in in_order(ordered(respell(values)), range(len(values)), descending=reverse)]
 
 
 @FILTERS.add("reverse", "[3, 1, 2] | reverse")
@@ -171,12 +172,12 @@ def average(items: list[Any], attribute: str | None = None) -> Number | None:
 
 
 @FILTERS.add("min", 'orders.records | min(attribute="amount")')
-def least(items: list[Any], attribute: str | None = None) -> Any:
+def least(items: list[Any], attribute: str | None = None, respell: Respell = list) -> Any:
     """The least value."""
-    return _extreme(min, _filled(items, attribute))
+    return _extreme(min, _filled(items, attribute), respell)
 
 
 @FILTERS.add("max", 'orders.records | max(attribute="amount")')
-def greatest(items: list[Any], attribute: str | None = None) -> Any:
+def greatest(items: list[Any], attribute: str | None = None, respell: Respell = list) -> Any:
     """The greatest value."""
-    return _extreme(max, _filled(items, attribute))
+    return _extreme(max, _filled(items, attribute), respell)

@@ -9,7 +9,7 @@ from jinja2 import nodes
 
 from console.common.wording import quoted
 from console.flows.errors import StepError
-from console.flows.expressions import business_days, decimal_marks, watermarks
+from console.flows.expressions import business_days, decimal_marks
 from console.flows.expressions.access import Frame
 from console.flows.expressions.business_days import BusinessCalendar
 from console.flows.expressions.compiler import (
@@ -20,6 +20,7 @@ from console.flows.expressions.compiler import (
     by_decimal_mark,
     combined,
     constant,
+    in_no_named_zone,
     mixes_own_and_record_times,
 )
 from console.flows.expressions.formulas import operators, values
@@ -108,14 +109,13 @@ class FormulaCompiler:
         self._sizing = outer
         if sign == "&":
             return combined(operators.join, *(combined(values.texts, part) for part in parts))
-        names = [{path[0] for path in own} for own in paths]
-        check_zone = any(mixes_own_and_record_times(names[0], others) for others in names[1:])
+        check_zone = any(mixes_own_and_record_times(paths[0], others) for others in paths[1:])
         if sign in operators.COMPARISONS:
             is_quoted = any(isinstance(each, Literal) and type(each.value) is str for each in chain.operands)
             compare = partial(operators.compare, sign, quoted=is_quoted, check_zone=check_zone)
             if sign in ("=", "<>"):
                 return combined(compare, *parts) if is_quoted else _equality(compare, parts, paths)
-            return combined(compare, *map(_as_number, parts, paths))
+            return combined(compare, *map(_as_number, parts, paths, paths[::-1] if is_quoted else [(), ()]))
 
         def fold(result: Column, *columns: Column) -> Column:
             for each, column in zip(chain.signs, columns, strict=True):
@@ -139,31 +139,18 @@ class FormulaCompiler:
         readers = map(function.reader, range(len(parts)))
         parts = [combined(read, part) if read else part for read, part in zip(readers, parts, strict=True)]
         if function.call is text.text_ and zones == self._zones_named:
-            return self._in_no_named_zone(function, parts, {path[0] for path in self._notes.uses[uses:]})
+            return in_no_named_zone(
+                self._notes, self._notes.uses[uses:], function.apply, parts, self._sizing, _strftime
+            )
         if function.implied is BusinessCalendar:
             parts.insert(0, Code(business_days.in_frame))
         elif function.implied is Started:
             parts.insert(0, self._reference(Reference(call.span, ("run", "started_at"))))
         return combined(function.apply, *parts)
 
-    def _in_no_named_zone(self, function: Function, parts: Sequence[Code], names: set[str]) -> Code:
-        """A use of TEXT, to which the rule for watermarks applies as it does to `format`."""
-        is_own = bool(names) and names <= watermarks.OWN_NAMES
-        compared = is_own and self._sizing
-        arguments = combined(lambda *columns: columns, *parts)
 
-        def evaluate(frame: Frame) -> Column:
-            times, formats = arguments.evaluate(frame)
-            watermarks.check(frame, times, map(_strftime, formats), compared=compared)
-            return function.apply(times, formats)
-
-        if is_own:
-            self._notes.clocks.append(evaluate)
-        return Code(evaluate, arguments.per_record)
-
-
-def _as_number(code: Code, paths: Sequence[Path]) -> Code:
-    return by_decimal_mark(code, paths, values.SAY_MARK) if paths else code
+def _as_number(code: Code, paths: Sequence[Path], beside: Sequence[Path] = ()) -> Code:
+    return by_decimal_mark(code, paths, values.SAY_MARK, beside) if paths or beside else code
 
 
 def _reads_number(function: Function, call: Call, position: int) -> bool:
