@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
@@ -10,12 +11,14 @@ from typing import IO, Any, Literal, NamedTuple
 
 from console.common.errors import Invalid, TooLarge
 from console.common.wording import first_few
-from console.flows.errors import StepError
+from console.flows.errors import RecordError, StepError
 from console.flows.formats import csv, workbook
 from console.flows.formats.base import Unreadable
 from console.flows.formats.registry import AnyFormat, format_of
 from console.flows.records import batches
 from console.flows.records.batches import Batch
+from console.flows.records.decimal_marks import is_in_doubt, mark_needed, respelt, signs_in
+from console.flows.records.store import Records
 from console.flows.records.values import Record, as_text, is_empty
 from console.flows.tables.layout import Cells, Layout
 from console.tables import cells, checking, store
@@ -30,6 +33,7 @@ PASTED = "pasted cells"
 DoubtfulRows = Literal["keep", "skip"]
 Options = dict[str, Any]
 
+_SAY_MARK = "Write it with nothing between thousands, or import the rows from a workbook."
 _DOUBTFUL = {"keep": {"total_row": "keep", "notes": "keep"}, "skip": {"total_row": "skip_unchecked", "notes": "skip"}}
 _STEP_ADVICE = re.compile(r"(?<=[.?”]) [A-Z][^.“”]*More options[^.]*\.")  # only a step has those options
 
@@ -41,6 +45,7 @@ class Sheet(NamedTuple):
     fields: list[str]
     records: list[Record]
     lines: list[int]
+    marks: dict[str, str] = {}  # the decimal marks of the fields that can't be read as they stand
 
     def place(self, index: int) -> str:
         return f"Line {self.lines[index]:,}" if self.lines else checking.numbered(index)
@@ -52,7 +57,7 @@ class Sheet(NamedTuple):
             raise Invalid(f"{layout.lacks(unknown[0])} {advice}")
         if absent := [column for column in layout.key if column not in map(layout.find, self.fields)]:
             raise Invalid(f"There is no column “{absent[0].name}” in {self.name}, and that is the table's key.")
-        rows = checking.read(layout, checking.by_id(layout, self.records), self.place)
+        rows = checking.read(layout, checking.by_id(layout, self._in_plain_spelling(layout)), self.place)
         return dict(zip(checking.keys_of(layout, rows, self.place), rows, strict=True))
 
     def proposal(self) -> dict[str, Any]:
@@ -60,8 +65,20 @@ class Sheet(NamedTuple):
         key, columns = self._key(), []
         for name in self.fields:
             values = [record.get(name) for record in self.records]
-            columns.append({"name": " ".join(name.split()), "type": cells.type_of(values, is_key=name in key)})
+            is_unsure = name in self.marks and any(is_in_doubt(value, self.marks[name]) for value in values)
+            type = "text" if is_unsure else cells.type_of(values, is_key=name in key)
+            columns.append({"name": " ".join(name.split()), "type": type})
         return {"columns": columns, "key": [" ".join(name.split()) for name in key]}
+
+    def _in_plain_spelling(self, layout: Layout) -> list[Record]:
+        marks = {name: mark for name, mark in self.marks.items() if (to := layout.find(name)) and to.type == "number"}
+        records: list[Record] = []
+        for record in self.records if marks else ():
+            try:
+                records.append(record | {name: respelt(record.get(name), marks[name], _SAY_MARK) for name in marks})
+            except RecordError as error:
+                raise Invalid(f"{self.place(len(records))}: {error.detail}") from None
+        return records or self.records
 
     def _key(self) -> list[str]:
         """The first column. If that repeats, then as many from the left as tell the rows apart, short of all."""
@@ -114,9 +131,9 @@ def _read(format: AnyFormat, file: IO[bytes], name: str, tab: str, options: Opti
     sheet = Sheet(name, [], [], [])
     file.seek(0)
     # The first row must name a table's columns, or becomes those of a new one, which the person then sees.
-    given = options | {"sheet": tab, "expects": lambda name: True}
+    given = format.read_options.of(options | {"sheet": tab, "expects": lambda name: True})
     try:
-        for batch in format.read(file, format.read_options.of(given)):
+        for batch in format.read(file, given):
             sheet.fields.extend(field for field in batch.fields if field not in sheet.fields)
             if len(sheet.fields) > MAX_COLUMNS:
                 raise TooLarge(f"A table can have at most {MAX_COLUMNS} columns.")
@@ -131,7 +148,18 @@ def _read(format: AnyFormat, file: IO[bytes], name: str, tab: str, options: Opti
         raise Invalid(f"{cause} {advice}") from None
     if not sheet.fields:
         raise Invalid("No columns were found. The first row must name them.")
-    return sheet
+    has_semicolons = isinstance(given, csv.CsvReadOptions) and ";" in given.delimiters
+    return sheet._replace(marks=_decimal_marks(sheet, has_semicolons))
+
+
+def _decimal_marks(sheet: Sheet, has_semicolons: bool) -> dict[str, str]:
+    columns = {field: [record.get(field) for record in sheet.records] for field in sheet.fields}
+    if not any(map(signs_in, columns.values())):
+        return {}
+    with closing(Records()) as records:
+        records.add(batches.Table(columns))
+        records.has_semicolons = has_semicolons
+        return {field: mark for field, column in columns.items() if (mark := mark_needed(records, field, column))}
 
 
 def laid_over(old: Cells, new: Cells, layout: Layout) -> Cells:

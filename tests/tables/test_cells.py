@@ -4,7 +4,9 @@ from random import Random
 
 import pytest
 
-from console.tables import cells, positions
+from console.common.errors import Invalid
+from console.flows.tables.layout import Layout, TableColumn
+from console.tables import cells, files, positions
 
 
 @pytest.mark.parametrize(
@@ -45,6 +47,16 @@ def test_a_cell_that_does_not_fit_says_why(type, given, cause):
     [fault] = cells.read(type, [given])
     assert isinstance(fault, cells.BadCell)
     assert cause in str(fault)
+
+
+def test_a_file_is_read_by_its_decimal_marks():
+    layout = Layout((TableColumn("1", "Code"), TableColumn("2", "Rate", "number")), ("1",))
+    rows = files.pasted("Code;Rate\na;1.200\nb;12,50").rows_for(layout)
+    assert [row["2"] for row in rows.values()] == ["1200", "12.50"]
+    in_doubt = files.pasted("Code;Rate\na;1.200\nb;950")
+    assert in_doubt.proposal()["columns"][1]["type"] == "text"
+    with pytest.raises(Invalid, match=r"Line 2: “1\.200” could be"):
+        in_doubt.rows_for(layout)
 
 
 def test_a_decimal_comma_in_one_cell_does_not_turn_a_point_in_another_into_thousands():
