@@ -54,7 +54,6 @@ def test_a_field_is_read_as_its_other_values_must_be(text, expected):
         "{{= MAX(read[Net]) }}",
         "{{= read.first.Net * 1 }}",
         "{{ row.Net | number }}",
-        "{{ row.Net | payable }}",
         "{{ row.Net | digits(8, decimals=2) | from_digits(2) }}",
         "{{ 1200 if row.Net > '950' and '12,50' is not number and read.records[1].Net is number }}",
         "{{ [row.Net, '950'] | max | number }}",
@@ -86,6 +85,8 @@ def test_a_mark_that_the_step_names_elsewhere_decides(other):
         "Price\tNet\n9,99 EUR\t1.200",
         "Id;Net\n1;1.200\n2;12,50\n3;12.50",
         "Item;Time;Net\n1.;10.30;1.200",
+        'Id,Net\n1,1.200\n2,1.375\n3,"1,5"',
+        "Price;Net\n129.99;1.200\n5;1,5",
     ],
 )
 def test_it_is_refused_where_there_is_only_cause_for_doubt(text, value):
@@ -107,6 +108,14 @@ def test_a_total_does_not_hide_the_cause_for_doubt():
 )
 def test_text_whose_field_is_not_known_is_in_doubt_among_decimal_commas(value):
     assert "could be" in ran("Id;Net\n1;1.200\n2;12,50", value).failure.detail
+
+
+def test_nothing_is_paid_on_the_evidence_of_other_records():
+    assert IN_DOUBT in ran("Id;Net\n1;1.200\n2;12,50", "{{ row.Net | payable }}").failure.detail
+
+
+def test_one_stray_point_does_not_make_thousands_of_the_others():
+    assert "“1,200” could be" in ran("Id;Net\n1;1,200\n2;1,375\n3;1.5", DOUBLE).failure.detail
 
 
 def test_a_dash_for_no_cents_is_no_minus():

@@ -39,7 +39,7 @@ FILTER_MODULES = {
 _ALLOW_MISSING = (text.default, text.defined)
 # These read text as a number. With each goes what it says of one that could be read in two ways, if it refuses that.
 _READ_NUMBERS = {
-    **dict.fromkeys([numbers.number, numbers.whole, numbers.digits, payments.payable, times.from_serial], SAY_MARK),
+    **dict.fromkeys([numbers.number, numbers.whole, numbers.digits, times.from_serial], SAY_MARK),
     numbers.is_number: "",
 }
 
@@ -305,6 +305,8 @@ class Compiler:
                     parts[0] = by_decimal_mark(parts[0], paths, _READ_NUMBERS[function.call])
                 case nodes.Const(value=",") if function.call is numbers.number:
                     self._notes.decimal_commas += paths
+        if function.call is payments.payable:  # money is never paid on the evidence of other records
+            parts[0] = in_frame(partial(decimal_marks.respelt, paths=paths, hint=SAY_MARK, only_checks=True), parts[0])
         if function.call is tables.lookup:
             self._notes.tables.append(use := tables.use_in(bound.arguments))
             parts[0] = in_frame(partial(tables.as_keys, code=use.code, paths=paths), parts[0])

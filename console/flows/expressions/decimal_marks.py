@@ -31,13 +31,21 @@ class _Field(NamedTuple):
 
 
 def respelt(
-    frame: Frame, column: Column, paths: Paths, hint: str, *, equal_to: Column = (), beside: Paths = ()
+    frame: Frame,
+    column: Column,
+    paths: Paths,
+    hint: str,
+    *,
+    equal_to: Column = (),
+    beside: Paths = (),
+    only_checks: bool = False,
 ) -> Column:
     """The column, which was made from those names, with its numbers in plain spelling. One in doubt is refused, unless
     there is no `hint`.
 
     `equal_to` is what it is about to be tested against. Two texts may well be codes, and so are in no doubt.
     Text that is no field's is in doubt `beside` a field that may have a decimal comma.
+    With `only_checks` nothing is respelt, and 1.200 is refused unless it surely has a decimal point.
     """
     if not (signs := signs_in(column)):
         return column
@@ -55,6 +63,8 @@ def respelt(
             return value
         # Digits that were rewritten on the way are no longer spelt as their field is.
         marks = {mark for mark, values in fields if mark and (values is None or digits[0] in str(values[at]))}
+        if only_checks:
+            marks = {SUSPECT} if marks - {"."} else set()
         return decimal_marks.respelt(value, BOTH if len(marks) > 1 else "".join(marks), hint * (type(other) is not str))
 
     return [plain(value, at) for at, value in enumerate(column)]

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import filterfalse
 from typing import Any
 
 from console.flows.errors import MissingField
@@ -28,8 +27,11 @@ _POINT_OR_THOUSANDS = re.compile(r"\.\d\d\d(?!\d)(?<![:\d]\d\d\d\.\d\d\d)(?<!:\d
 _TO_PLAIN = {".": str.maketrans("", "", f",{GAPS}"), ",": str.maketrans(",", ".", f".{GAPS}")}
 _NEVER_READ = re.compile("[¥\u20a0-\u20c0]")  # with these signs it is refused, and should be quoted as it came
 _AS_ONES = str.maketrans("23456789", "11111111")  # numbers that differ only so are spelt alike
-_BESIDE_UNIT = re.compile(r"^(?:[A-Z]{3} ?)?([^a-zA-Z\n]++)(?<![.,])[a-zA-Z]{0,3}$", re.MULTILINE)  # as in 12,50 EUR
-_AS_IF_NUMBER = re.compile(r"\d\d?\.\d\d?")  # a time of day or a section, in a country with decimal commas
+_BESIDE_UNIT = re.compile(r"(?:[A-Z]{3} ?)?([^a-zA-Z]++)(?<![.,])[a-zA-Z]{0,3}")  # as in 12,50 EUR
+_TIME_OR_SECTION = re.compile(r"\d\d?\.\d\d?")  # as countries with decimal commas write them
+_NOT_A_MARK = re.compile("[^.,]")
+_EITHER = "either"
+_TEXT = "", ""
 _marks_for_shape = lru_cache(maxsize=4096)(marks_that_fit)
 
 
@@ -43,15 +45,10 @@ def for_ordering(records: Records, field: str, column: Column) -> Column:
     """As `in_plain_spelling`, but for a field whose order does not depend on the mark, which may well hold codes."""
     if not mark_needed(records, field, column):
         return column
-    if field not in records.is_ordered_by_mark:
-        shapes = Counter[str]()
-        for values in _columns(records, field):
-            shapes.update(_texts_in(values).translate(_AS_ONES).splitlines())
-        numbers = [shape for shape in shapes if _marks_for(shape)]
-        are_alike = all(is_in_doubt(shape, SUSPECT) for shape in numbers)  # a thousand times as much, or not
-        is_mostly_numbers = 2 * sum(map(shapes.__getitem__, numbers)) >= shapes.total() - shapes[""]
-        records.is_ordered_by_mark[field] = is_mostly_numbers and not are_alike
-    return in_plain_spelling(records, field, column) if records.is_ordered_by_mark[field] else column
+    tally = _tally(records, field)
+    numbers = tally.total() - tally[_TEXT]
+    are_alike = tally[_EITHER, "."] == numbers  # so all are a thousand times as much, or none is
+    return column if are_alike or numbers < tally[_TEXT] else in_plain_spelling(records, field, column)
 
 
 def mark_needed(records: Records | None, field: str, column: Column) -> str:
@@ -88,26 +85,56 @@ def mark_of(records: Records, field: str) -> str:
     if field not in (fields := records.fields):
         field = next(iter(spellings(field, fields)), field)
     if field not in records.decimal_marks:
-        whole, shown = records, _shown_by(records, field) if field else ""
-        while field and not shown and whole.whole:
-            shown = _shown_by(whole := whole.whole, field)
-        records.decimal_marks[field] = shown or SUSPECT * any(map(_suggests_comma, _as_first_read(records)))
+        records.decimal_marks[field] = _judged(records, field)
     return records.decimal_marks[field]
+
+
+def _judged(records: Records, field: str) -> str:
+    whole: Records | None = records
+    while field and whole:
+        if shown := _shown_by(whole, field):
+            return BOTH if shown == BOTH or _may_be_stray(whole, field, shown) else shown
+        whole = whole.whole
+    return SUSPECT if any(map(_suggests_comma, _as_first_read(records))) else ""
+
+
+def _may_be_stray(records: Records, field: str, mark: str) -> bool:
+    """Whether the mark may be a typing slip, which must not make other values a thousand times as much."""
+    tally, other = _tally(records, field), BOTH.replace(mark, "")
+    if not tally[_EITHER, other]:
+        return False
+    reads = list(_as_first_read(records))
+    usual = "," if any(each.has_semicolons for each in reads) else "."
+    is_outnumbered = mark != usual and tally[_EITHER, other] > tally[mark, mark] + tally[mark, other]
+    return is_outnumbered or any(each.were_stored or other in _shown_by(each, None) for each in reads)
 
 
 def _shown_by(records: Records, field: str | None) -> str:
     """The marks of the values that allow only one, in a field or in all. Among all, 10.20.100.200 shows no comma."""
-    if field not in records.marks_shown:
-        shapes: set[str] = set()
+    tally = _tally(records, field)
+    return "".join(mark for mark in BOTH if tally[mark, mark] or (field and tally[mark, BOTH.replace(mark, "")]))
+
+
+def _tally(records: Records, field: str | None) -> Counter[tuple[str, str]]:
+    """How many texts there are of each spelling, in a field or in all."""
+    if field not in records.spellings:
+        tally = Counter[tuple[str, str]]()
+        has_times = not field and records.has_semicolons
         for column in _columns(records, field):
             texts = _texts_in(column, (list,) if field else (list, dict))
-            if "." in texts or "," in texts:
-                shapes.update(_BESIDE_UNIT.findall("\n".join(set(texts.translate(_AS_ONES).split("\n")))))
-        if not field and records.has_semicolons:
-            shapes = set(filterfalse(_AS_IF_NUMBER.fullmatch, shapes))
-        sure = [(shape, mark) for shape in shapes if len(fit := _marks_for(shape)) == 1 for mark in fit]
-        records.marks_shown[field] = "".join(sorted({mark for shape, mark in sure if field or mark in shape}))
-    return records.marks_shown[field]
+            if field or "." in texts or "," in texts:
+                for shape, count in Counter(texts.translate(_AS_ONES).split("\n")).items():
+                    if shape and not (has_times and _TIME_OR_SECTION.fullmatch(shape)):
+                        tally[_spelling_of(shape)] += count
+        records.spellings[field] = tally
+    return records.spellings[field]
+
+
+def _spelling_of(text: str) -> tuple[str, str]:
+    """The decimal mark with which it is a number, or _EITHER; and the last point or comma that it has."""
+    if not ((found := _BESIDE_UNIT.fullmatch(text)) and (marks := _marks_for(found[1]))):
+        return _TEXT
+    return "".join(marks) if len(marks) == 1 else _EITHER, _NOT_A_MARK.sub("", found[1])[-1:]
 
 
 def _suggests_comma(records: Records) -> bool:

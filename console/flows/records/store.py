@@ -1,5 +1,6 @@
 """All the records that a step gave, which later steps may read any number of times."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from weakref import ref
@@ -26,10 +27,8 @@ class Records:
         self.sources: Sequence[Records] = ()  # the records that these were made from
         self.has_semicolons = False  # between the cells of their file, as is usual beside decimal commas
         self.were_stored = False  # as failed records, without the others that they were read with
-        # What `decimal_marks.py` has found out, by field.
-        self.marks_shown: dict[str | None, str] = {}
-        self.decimal_marks: dict[str, str] = {}
-        self.is_ordered_by_mark: dict[str, bool] = {}
+        self.spellings: dict[str | None, Counter[tuple[str, str]]] = {}  # by field, for `decimal_marks.py`
+        self.decimal_marks: dict[str, str] = {}  # by field, once they have been judged
         self._fields = _Fields(dict.fromkeys(fields))
         self._fields.records = ref(self)
         self._first: Batch | None = None
