@@ -105,7 +105,7 @@ class ServerDriver(Driver):
             return super().execute(sql, binds, control)
         finally:
             if not DML.intersection(sqltext.read(sql, self.dialect).words[:1]):
-                self.inspector.clear_cache()
+                self.inspector.clear_cache()  # it may have altered a table
                 self._columns.clear()
 
     def lags(self, sql: str) -> Mapping[str, Lag]:
