@@ -45,7 +45,7 @@ def _readers(
 ) -> Iterator[tuple[Any, Step, str]]:
     """The steps that are sure to read an upload and need nothing else, each as written and with its parameter."""
     for written, step in zip(definition["steps"], program.flow.steps, strict=True):
-        uses = [path for template in program.templates.get(step.id, ()) for path in template.uses]
+        uses = program.uses(step)
         names = [name for name in uploads if ("params", name) in uses]
         stands_alone = not written.get("pgp") and all(path[0] == "params" for path in uses)
         if step.type == "read_files" and names and stands_alone:

@@ -101,8 +101,7 @@ def _goes_by_time(run: Run) -> bool:
         path[:2] in (("run", "event_time"), ("run", "business_date"))
         for step in program.steps
         if not (step.writes or step.type == "map")
-        for template in program.templates.get(step.id, ())
-        for path in template.uses
+        for path in program.uses(step)
     )
 
 

@@ -102,8 +102,7 @@ def _state(deployment: Deployment, programs: Mapping[int, Program | Invalid]) ->
         return {}, False
     values = parameters.current(deployment)
     moved = {step.parameter: values[step.parameter] for step in program.steps if isinstance(step, Assign)}
-    used = {path for templates in program.templates.values() for template in templates for path in template.uses}
-    times = {f"run.{name}": getattr(deployment, name) for name in PREVIOUS_TIMES if ("run", name) in used}
+    times = {f"run.{name}": getattr(deployment, name) for name in PREVIOUS_TIMES if ("run", name) in program.all_uses}
     return moved | times, program.keeps_memory
 
 

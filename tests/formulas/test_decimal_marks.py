@@ -3,6 +3,8 @@ from decimal import Decimal
 import pytest
 
 from console.flows.records.portions import BATCH_SIZE
+from console.flows.tables.layout import Layout, TableColumn
+from console.flows.tables.reading import TableRevision
 from tests.support.flows import FakeHost, run
 
 DOUBLE = "{{= [Net] * 2 }}"
@@ -177,3 +179,19 @@ def test_codes_whose_order_does_not_depend_on_the_mark_are_sorted():
 )
 def test_text_that_is_passed_on_rewritten_or_given_a_mark_is_left_alone(value, expected):
     assert mapped("Id;Net\n1;1,200\n2;1,500", value, other='{{= NUMBERVALUE([Net], ",") }}')[0] == expected
+
+
+class HostWithTable(FakeHost):
+    def table(self, code):
+        columns = TableColumn("1", "Code"), TableColumn("2", "Limit", "number"), TableColumn("3", "Band")
+        return TableRevision(1, code, code, 1, 1, Layout(columns, ("1", "2") if code == "pairs" else ("2",)))
+
+    def table_rows(self, revision, after):
+        return [(1, '{"1": "1.200", "2": "1200", "3": "high"}')]
+
+
+@pytest.mark.parametrize("key", ["row.Net | lookup('bands'", "[row.Net, row.Net] | lookup('pairs'"])
+def test_only_the_numbers_in_a_tables_key_are_matched_by_the_mark(key):
+    step = {"id": "shaped", "type": "map", "from": "given", "fields": {"n": f"{{{{ {key}, 'Band', 'none') }}}}"}}
+    found = run([step], HostWithTable(), given=[{"Net": "1.200"}, {"Net": "12,50"}]).records("shaped")
+    assert found == [{"n": "high"}, {"n": "none"}]

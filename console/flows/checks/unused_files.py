@@ -9,7 +9,7 @@ from console.flows.storage.giving import GivesFile
 
 
 def unused_files(program: Program) -> Iterator[Problem]:
-    used = {path[:2] for templates in program.templates.values() for each in templates for path in each.uses}
+    used = {path[:2] for path in program.all_uses}
     for step in program.steps:
         if isinstance(step, GivesFile) and not step.connection and (step.id, "file") not in used:
             fault = (

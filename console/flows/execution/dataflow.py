@@ -72,12 +72,12 @@ class Dataflow(Generic[S]):
 
     @cached_property
     def _named_sides(self) -> set[str]:
-        used = {".".join(map(str, path[:3])) for step in self.steps for path in self._uses(step)}
+        used = {".".join(map(str, path[:3])) for path in self.all_uses}
         return used.union(*self.sources.values())
 
     def users(self, parameter: str) -> list[S]:
         """The steps whose expressions use that parameter."""
-        return [step for step in self.steps if any(path[:2] == ("params", parameter) for path in self._uses(step))]
+        return [step for step in self.steps if any(path[:2] == ("params", parameter) for path in self.uses(step))]
 
     @cached_property
     def uploads(self) -> dict[str, list[str]]:
@@ -130,5 +130,10 @@ class Dataflow(Generic[S]):
             if takes and step.type not in ("map", "summarize", "http"):  # whose records have fields of their own
                 carrying.add(step.id)
 
-    def _uses(self, step: S) -> list[Path]:
+    @cached_property
+    def all_uses(self) -> set[Path]:
+        return {path for step in self.steps for path in self.uses(step)}
+
+    def uses(self, step: S) -> list[Path]:
+        """The names that the step's expressions refer to."""
         return [path for template in self.templates.get(step.id, ()) for path in template.uses]

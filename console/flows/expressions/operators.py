@@ -14,7 +14,7 @@ from console.flows.expressions.limits import OUT_OF_RANGE, bounded, check_size
 from console.flows.records.batches import Column
 from console.flows.records.columns import read_numbers, read_times
 from console.flows.records.field_names import spellings
-from console.flows.records.numbers import BY_ZERO, EXACT, MAX_DIGITS, TOO_LONG, Number, divide
+from console.flows.records.numbers import BY_ZERO, EXACT, TOO_LARGE, TOO_LONG, Number, divide
 from console.flows.records.ordering import NO_ORDER, are_in_text_order, are_plain_text, is_amount, size_of
 from console.flows.records.values import (
     NUMBERS,
@@ -29,7 +29,6 @@ from console.flows.records.values import (
     types_in,
 )
 
-_LARGEST = 10**MAX_DIGITS
 _FALSE = re.compile(r"\s*(false|f|no|n|off|-?0+([.,]0+)?)\s*", re.IGNORECASE)
 _YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
 _CONVERTERS = {"a number": "number", "a time": "date", "true or false": "boolean"}
@@ -90,7 +89,7 @@ def calculate(sign: str, left: Column, right: Column, *, check_zone: bool = Fals
         raise RecordError(TOO_LONG) from None
     except (OverflowError, ValueError):
         raise RecordError(OUT_OF_RANGE) from None
-    if sign == "*" and int in left_types & right_types and any(abs(each) >= _LARGEST for each in results if each):
+    if sign == "*" and int in left_types & right_types and any(abs(each) >= TOO_LARGE for each in results if each):
         raise RecordError(TOO_LONG)
     return results
 

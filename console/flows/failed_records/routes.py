@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Protocol
 
 from console.flows.errors import MissingField
 from console.flows.execution.dataflow import Dataflow, StepLike
-from console.flows.expressions.compiler import Path
 from console.flows.records.batches import Batch
 from console.flows.records.digests import key_digests
 
@@ -286,7 +285,7 @@ class Routes:
     def __init__(self, flow: Dataflow[Any]) -> None:
         self.steps: list[RoutedStep] = flow.steps
         self.by_id = {step.id: step for step in self.steps}
-        self.sources, self.templates = flow.sources, flow.templates
+        self.sources, self.uses = flow.sources, flow.uses
         self._around: dict[str, list[RoutedStep]] = {}
         for step in self.steps:
             self._around |= {inner.id: [*self.around(step.id), step] for inner in step.inner_steps()}
@@ -332,9 +331,6 @@ class Routes:
             name for name, *parts in self.uses(step) if _VALUES.intersection(parts[:2]) and parts[0] != "rejected"
         ]
         return {name.partition(".")[0] for name in (*sources, *listed)} & self.by_id.keys()
-
-    def uses(self, step: RoutedStep) -> list[Path]:
-        return [path for template in self.templates.get(step.id, ()) for path in template.uses]
 
 
 def _with_inner(steps: Iterable[RoutedStep]) -> Iterator[RoutedStep]:

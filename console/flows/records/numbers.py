@@ -9,6 +9,7 @@ from console.flows.errors import RecordError
 Number = int | Decimal
 
 MAX_DIGITS = 200
+TOO_LARGE = 10**MAX_DIGITS
 TOO_LONG = f"A number can have at most {MAX_DIGITS} digits."
 BY_ZERO = "A number can't be divided by zero."
 

@@ -183,7 +183,7 @@ class ReadFiles(TakesFiles):
             rows = (dict.fromkeys(PER_FILE) | {"file": path, **lines} for path, lines in files.items())
             listed = context.collect(batched(rows), PER_FILE)
             context.result.sides["per_file"] = Result.of(listed, FirstRead(listed))
-        used = {path[:2] for step in context.flow.templates.values() for template in step for path in template.uses}
+        used = {path[:2] for path in context.flow.all_uses}
         for part, option in [("first_line", "skip_first"), ("last_line", "skip_last")]:
             lines = {file.get(part) for file in files.values()}
             if (self.id, part) in used and not vars(self)[option]:

@@ -60,7 +60,7 @@ class Transaction(DatabaseStep):
             except UnknownOutcome as error:
                 if effect.has_records:
                     raise
-                raise StepError(error.message, detail=error.detail, connection=error.connection) from None
+                raise StepError.of(error) from None
 
     def dry_run(self, context: Context) -> None:
         context.run_steps(self.steps)

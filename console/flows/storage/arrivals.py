@@ -10,7 +10,7 @@ from typing import NamedTuple
 from console.flows.errors import StepError
 from console.flows.host import Control
 from console.flows.storage.base import FileEntry, Storage
-from console.flows.storage.pattern import Glob
+from console.flows.storage.pattern import Glob, ListedOnce
 
 _PLAIN_START = re.compile(r"([^*?[]*/)?([^*?[/\x80-\U0010ffff]*)[^/]*")
 _glob = lru_cache(maxsize=4096)(Glob)
@@ -24,17 +24,9 @@ class Sighting(NamedTuple):
     fault: str = ""
 
 
-class _ListedOnce:
-    def __init__(self, storage: Storage) -> None:
-        self._entries = cache(storage.entries)
-
-    def entries(self, folder: str = "") -> list[FileEntry]:
-        return self._entries(folder)
-
-
 def look_for(patterns: Iterable[str], storage: Storage, control: Control) -> dict[str, Sighting]:
     """Leaves out the patterns that match nothing."""
-    folders = _ListedOnce(storage)
+    folders = ListedOnce(storage)
 
     @cache
     def names_in(folder: str) -> list[str]:

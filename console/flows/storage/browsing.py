@@ -3,13 +3,12 @@
 import posixpath
 import stat
 from datetime import UTC, datetime
-from functools import cache
 from typing import NamedTuple
 
 from console.flows.messages import UNATTENDED
 from console.flows.storage.base import FileEntry, Storage
 from console.flows.storage.paths import inside, is_text
-from console.flows.storage.pattern import Glob, is_unfinished
+from console.flows.storage.pattern import Glob, ListedOnce, is_unfinished
 from console.flows.storage.proposals import all_of_its_type, only, pattern_like
 
 MAX_LISTED = 200
@@ -44,15 +43,10 @@ class Folder(NamedTuple):
     patterns: list[Matches]  # for the chosen file, the likeliest first
 
 
-class _Listings:
-    """Lists each folder once, however many patterns are tried on it."""
-
+class _Listings(ListedOnce):
     def __init__(self, storage: Storage) -> None:
-        self._list = cache(storage.entries)
+        super().__init__(storage)
         self.has_bundles = storage.has_bundles
-
-    def entries(self, folder: str = "") -> list[FileEntry]:
-        return self._list(folder)
 
     def matching(self, pattern: str) -> list[FileEntry]:
         return _files_among(Glob(pattern, in_bundles=self.has_bundles).find(self, UNATTENDED))

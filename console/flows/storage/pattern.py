@@ -7,8 +7,8 @@ import re
 import stat
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import accumulate, takewhile
-from typing import Protocol
 
 from console.flows.errors import StepError
 from console.flows.host import Control
@@ -25,8 +25,11 @@ _UNFINISHED = re.compile(
 _WILD = re.compile(r"[*?[]")
 
 
-class Listable(Protocol):
-    def entries(self, folder: str = "") -> list[FileEntry]: ...
+class ListedOnce:
+    """Lists each folder once, however many patterns are tried on it."""
+
+    def __init__(self, storage: Storage) -> None:
+        self.entries = cache(storage.entries)
 
 
 def is_unfinished(name: str) -> bool:
@@ -67,7 +70,9 @@ class Glob:
         """Whether it matches a file of that name in its `base`."""
         return len(self._names) in self._advance(self._past_any_depth([0]), name)
 
-    def find(self, storage: Listable, control: Control, *, leaving_out: Collection[str] = ()) -> list[FileEntry]:
+    def find(
+        self, storage: Storage | ListedOnce, control: Control, *, leaving_out: Collection[str] = ()
+    ) -> list[FileEntry]:
         """All that matches and is not a folder, in the order of the paths."""
         closed = {folder.casefold() for folder in leaving_out}
 

@@ -122,7 +122,7 @@ def _circumstances(draft: Draft) -> str:
 
 def _asked(draft: Draft, program: Program, step: Step) -> list[Any]:
     node = draft.by_id[step.id]
-    uses = {path[0] for template in program.templates.get(step.id, ()) for path in template.uses}
+    uses = {path[0] for path in program.uses(step)}
     earlier = draft.nodes[: draft.nodes.index(node)] if uses - {"params", "run"} else []
     return [
         {field: value for field, value in node.step.items() if field != "name"},

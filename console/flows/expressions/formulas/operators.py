@@ -17,13 +17,12 @@ from console.flows.expressions.formulas.values import SETTLED, WORKING, ErrorVal
 from console.flows.expressions.limits import check_size
 from console.flows.records.batches import Column
 from console.flows.records.columns import read_times
-from console.flows.records.numbers import BY_ZERO, MAX_DIGITS, TOO_LONG, Number
+from console.flows.records.numbers import BY_ZERO, TOO_LARGE, TOO_LONG, Number
 from console.flows.records.ordering import spelling_of
 from console.flows.records.values import NUMBERS, TIMES, kind_of, read_boolean, shown, types_in
 
 COMPARISONS = {"=": "eq", "<>": "ne", "<": "lt", "<=": "lteq", ">": "gt", ">=": "gteq"}
 
-_LARGEST = 10**MAX_DIGITS
 _PLAIN_NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?")  # 007 and 1E3 may well be codes
 _QUICK_TO_DIFFER = re.compile(r"\s*[-+$£(.]*\d")
 
@@ -54,7 +53,7 @@ def calculate(sign: str, left: Column, right: Column, *, check_zone: bool = Fals
     if sign in "/^":
         return each(divide if sign == "/" else power, left, right)
     results = each(operators.ARITHMETIC[sign], left, right)
-    if sign == "*" and int in types_in(results) and any(type(n) is int and abs(n) >= _LARGEST for n in results):
+    if sign == "*" and int in types_in(results) and any(type(n) is int and abs(n) >= TOO_LARGE for n in results):
         raise RecordError(TOO_LONG)
     return results
 
