@@ -6,7 +6,7 @@ from benchmarks.pages import INTEGRATIONS, show_table
 from benchmarks.sites import DATABASES, seeded
 
 DAYS = 9
-ROUNDS = 9
+ROUNDS = 5
 ADDRESSES = ["/today/", "/today/?label=finance", "/api/v1/today"]
 
 

@@ -7,6 +7,7 @@ from functools import partial
 
 from benchmarks.pages import show_table
 from benchmarks.sites import DATABASES, Site, seeded
+from console.common.times import iso
 from tests.schedules.editor import Controls
 from tests.support.installation import Installation
 from tests.support.servers import eventually
@@ -56,7 +57,10 @@ def _looking_ahead(site: Site) -> Jobs:
 
 
 def _looking_back(site: Site) -> Jobs:
-    period = f"since={datetime.now(UTC).date() - timedelta(days=DAYS)}T00:00:00Z"
+    # Up to the last run, or a seed that was kept for some hours would have due times that history lacks.
+    [(latest,)] = site.installation.database("select max(due_at) from runs_run")
+    since, until = datetime.now(UTC).date() - timedelta(days=DAYS), datetime.fromisoformat(str(latest))
+    period = f"since={since}T00:00:00Z&until={iso(until if until.tzinfo else until.replace(tzinfo=UTC))}"
     for title, address in {
         "Did everything run?, page": f"/reports/due-times/?{period}",
         "Did everything run?, API": f"/api/v1/reports/due-times?{period}",
