@@ -8,6 +8,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+import msgspec
 from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import NullIf
@@ -31,6 +32,9 @@ MAX_ENTRIES = 20_000
 
 _IN_ORDER = attrgetter("due_at", "id")
 _WHOSE = ["integration_code", "runtime_code", "deployment"]
+# What a `DueTimeEntry`'s defaults stand for
+_USUAL = Q(status=Status.SUCCEEDED, last_due_at=F("due_at"), covers=1, reason="", rewound_at=EPOCH)
+_USUAL &= Q(waited_until=None, deadline_at=None, release__isnull=True)
 
 
 class Subject(NamedTuple):
@@ -40,22 +44,27 @@ class Subject(NamedTuple):
     runtime: str
     deployment: int | None
 
+    def runs(self) -> Q:
+        if self.deployment:
+            return Q(deployment=self.deployment)
+        return Q(deployment=None, integration_code=self.integration, runtime_code=self.runtime)
 
-class DueTimeEntry(NamedTuple):
+
+class DueTimeEntry(msgspec.Struct, gc=False):
     """An entry in history for one due time, or for a stretch of them."""
 
     id: int
-    made_good_by: int | None  # a retry or resubmit that succeeded
-    status: str
     due_at: datetime
     last_due_at: datetime
-    covers: int
-    reason: str
     started_at: datetime | None
-    rewound_at: datetime | None  # it no longer stands for its times after this
+    status: str = Status.SUCCEEDED.value
+    covers: int = 1
+    reason: str = ""
+    rewound_at: datetime | None = None  # it no longer stands for its times after this
     waited_until: datetime | None = None
     finished_at: datetime | None = None  # given only with a deadline
     sequel: Sequel | None = None  # likewise
+    made_good_by: int | None = None  # a retry or resubmit that succeeded
     release: dict[str, str] | None = None  # of the run, or else of a retry or resubmit
 
 
@@ -107,16 +116,15 @@ def _spanning(subjects: list[Subject], time: datetime) -> dict[Subject, list[Due
     newest = earlier.filter(deployment=OuterRef("pk")).order_by("-due_at").values("id")[:1]
     ids = Deployment.objects.filter(pk__in=_deployments(subjects)).values_list(Subquery(newest))
     candidates = [Run.objects.filter(pk__in=id_list(pk for (pk,) in ids if pk)), earlier.filter(_deleted(subjects))]
-    return _by_subject(runs.filter(last_due_at__gte=time) for runs in candidates)
+    return _by_subject(subjects, *(runs.filter(last_due_at__gte=time) for runs in candidates))
 
 
 def _entries(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[tuple[Subject, Iterable[DueTimeEntry]]]:
     for group in _grouped(subjects, runs):
         if len(group) == 1:
-            yield group[0], _in_chunks(runs.filter(_existing(group) | _deleted(group)), group[0])
+            yield group[0], _in_chunks(runs.filter(group[0].runs()))
         else:
-            found = _by_subject(runs.filter(whose) for whose in (_existing(group), _deleted(group)))
-            yield from ((subject, found[subject]) for subject in group)
+            yield from _by_subject(group, runs.filter(_existing(group)), runs.filter(_deleted(group))).items()
 
 
 def _grouped(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[list[Subject]]:
@@ -136,41 +144,58 @@ def _grouped(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[list[Subj
     yield group
 
 
-def _in_chunks(runs: QuerySet[Run], subject: Subject) -> Iterator[DueTimeEntry]:
+def _in_chunks(runs: QuerySet[Run]) -> Iterator[DueTimeEntry]:
     rest = runs = runs.order_by("due_at", "id")
-    while chunk := list(_read(rest, MAX_ENTRIES)):
-        yield from (entry for whose, entry in chunk if whose == subject)
-        last = chunk[-1][1]
+    while chunk := _read(rest, limit=MAX_ENTRIES)[0]:
+        yield from chunk
+        last = chunk[-1]
         rest = resumed(runs, Q(due_at__gte=last.due_at) & (Q(due_at__gt=last.due_at) | Q(id__gt=last.id)))
 
 
-def _by_subject(parts: Iterable[QuerySet[Run]]) -> dict[Subject, list[DueTimeEntry]]:
+def _by_subject(
+    subjects: list[Subject], existing: QuerySet[Run], deleted: QuerySet[Run]
+) -> dict[Subject, list[DueTimeEntry]]:
     found: dict[Any, list[DueTimeEntry]] = defaultdict(list)
-    for runs in parts:
-        for subject, entry in _read(runs):
-            found[subject].append(entry)
-    for entries in found.values():
-        entries.sort(key=_IN_ORDER)
-    return found
+    for entry, deployment in zip(*_read(existing, "deployment"), strict=True):
+        found[deployment].append(entry)
+    for entry, code, runtime in zip(*_read(deleted, "integration_code", "runtime_code"), strict=True):
+        found[code, runtime, None].append(entry)
+    return {subject: sorted(found[subject.deployment or subject], key=_IN_ORDER) for subject in subjects}
 
 
-def _read(runs: QuerySet[Run], limit: int | None = None) -> Iterator[tuple[tuple[Any, ...], DueTimeEntry]]:
-    """Each entry, after what equals its subject."""
-    finished_at = Case(When(deadline_at__isnull=False, then="finished_at"))
-    fields: list[Any] = [*_WHOSE, "id", "status", "due_at", NullIf("last_due_at", "due_at"), "covers", "reason"]
-    fields += ["started_at", NullIf("rewound_at", Value(EPOCH)), "waited_until", finished_at, "cause", "release"]
-    codes, runtimes, deployments, ids, statuses, due, last, *rest, causes, own = columns.read(runs, fields, limit)
-    succeeded, finished = Status.SUCCEEDED.value, rest[-1]
-    unsuccessful = {ids[at]: at for at, status in enumerate(statuses) if status != succeeded}
-    made_good = repeats.made_good_by(_Original(pk, statuses[at]) for pk, at in unsuccessful.items())
-    sequels = attempts.sequels({pk: causes[at] for pk, at in unsuccessful.items() if finished[at]})
-    again = Run.objects.filter(original_id__in=list(unsuccessful), release__isnull=False)
+def _read(runs: QuerySet[Run], *fields: str, limit: int | None = None) -> list[columns.Column]:
+    """The entries, and a column for each of the fields. Only the few that are unusual are read in full."""
+    if_unusual = Case(When(_USUAL, then=None), default="id")
+    while True:
+        ids, due, started, unusual, *asked = columns.read(
+            runs, ["id", "due_at", "started_at", if_unusual, *fields], limit
+        )
+        in_full = _in_full(wanted := list(filter(None, unusual)))
+        if len(in_full) == len(wanted):  # or else some were pruned between the two queries
+            return [list(map(in_full.get, ids, map(DueTimeEntry, ids, due, due, started))), *asked]
+
+
+def _in_full(ids: list[int]) -> dict[int, DueTimeEntry]:
+    if not ids:
+        return {}
+    fields: list[Any] = ["id", "due_at", "last_due_at", "started_at", "status", "covers", "reason"]
+    fields += [NullIf("rewound_at", Value(EPOCH)), "waited_until"]
+    fields += [Case(When(deadline_at__isnull=False, then="finished_at")), "cause", "release"]
+    *cells, causes, own = columns.read(Run.objects.filter(pk__in=id_list(ids)), fields)
+    entries = {entry.id: entry for entry in map(DueTimeEntry, *cells)}
+    unsuccessful = {
+        pk: cause for pk, cause in zip(entries, causes, strict=True) if entries[pk].status != Status.SUCCEEDED
+    }
+    for pk, later in repeats.made_good_by(_Original(pk, entries[pk].status) for pk in unsuccessful).items():
+        entries[pk].made_good_by = later
+    for pk, sequel in attempts.sequels({pk: c for pk, c in unsuccessful.items() if entries[pk].finished_at}).items():
+        entries[pk].sequel = sequel
+    again = Run.objects.filter(original_id__in=id_list(unsuccessful), release__isnull=False)
     releases = dict(again.values_list("original_id", "release"))
-    releases |= {pk: exactjson.decode(release) for pk, release in zip(ids, own, strict=True) if release}
-    last = [last_due_at or due_at for last_due_at, due_at in zip(last, due, strict=True)]
-    cells = ids, map(made_good.get, ids), statuses, due, last, *rest, map(sequels.get, ids), map(releases.get, ids)
-    entries = map(DueTimeEntry._make, zip(*cells, strict=True))
-    return zip(zip(codes, runtimes, deployments, strict=True), entries, strict=True)
+    releases |= {pk: exactjson.decode(release) for pk, release in zip(entries, own, strict=True) if release}
+    for pk, release in releases.items():
+        entries[pk].release = release
+    return entries
 
 
 def _scheduled() -> QuerySet[Run]:

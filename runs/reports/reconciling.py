@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from console.common.times import MICROSECOND
 from runs.models import Status
 from runs.policies.timing import GRACE
@@ -22,12 +24,16 @@ def lines(
     """
     subject, expected, entries, next_due_at = evidence
     has_deadlines = expected.ever_has("deadline")
+    (code, runtime, _), (name, runtime_name) = subject, names
 
-    def line(stretch: Stretch, outcome: Outcome, detail: str, entry: DueTimeEntry | None = None) -> ReportLine:
-        run, started_at = (entry.id, entry.started_at) if entry else (None, None)
-        found = ReportLine(subject.integration, subject.runtime, *stretch, outcome, run, started_at, detail, *names)
-        if entry and entry.release and stretch.last == entry.last_due_at:
-            found = found._replace(released_by=entry.release["by"], release_reason=entry.release["reason"])
+    def line(
+        stretch: tuple[datetime, datetime, int], outcome: Outcome, detail: str, entry: DueTimeEntry | None = None
+    ) -> ReportLine:
+        run, started_at, release = (entry.id, entry.started_at, entry.release) if entry else (None, None, None)
+        first, last, times = stretch
+        found = ReportLine(code, runtime, first, last, times, outcome, run, started_at, detail, name, runtime_name)
+        if entry and release and last == entry.last_due_at:
+            found = found._replace(released_by=release["by"], release_reason=release["reason"])
         return deadlines.judged(found, entry, expected, now) if has_deadlines else found
 
     def missing(start: datetime, end: datetime) -> Iterator[ReportLine]:
@@ -42,7 +48,7 @@ def lines(
         if entry.rewound_at:
             if not (kept := expected.stretch(entry.due_at, entry.rewound_at)) or kept.last < since:
                 continue
-            entry = entry._replace(last_due_at=kept.last, covers=kept.times)
+            entry = replace(entry, last_due_at=kept.last, covers=kept.times)
         if (
             since <= (due_at := entry.due_at) == entry.last_due_at
             and entry.covers == 1
@@ -51,7 +57,7 @@ def lines(
             if (outcome := outcomes.of(entry)) is outcomes.ON_TIME and merges and not entry.release:
                 on_time.append(due_at)
             else:
-                yield line(Stretch(due_at, due_at, 1), *outcome, entry)
+                yield line((due_at, due_at, 1), *outcome, entry)
             start = due_at + MICROSECOND
             continue
         first, last = max(due_at, since), min(entry.last_due_at, until)
@@ -82,7 +88,7 @@ def _classify(
     elif entry.made_good_by and entry.covers > 1:
         # Running a skipped stretch makes good only its last time.
         if earlier := expected.stretch(stretch.first, min(stretch.last, entry.last_due_at - MICROSECOND)):
-            yield earlier, *outcomes.of(entry._replace(made_good_by=None))
+            yield earlier, *outcomes.of(replace(entry, made_good_by=None))
         if stretch.last == entry.last_due_at:
             yield Stretch(stretch.last, stretch.last, 1), *outcomes.of(entry)
     else:

@@ -287,10 +287,13 @@ def _text(columns: Iterable[Column], options: CsvWriteOptions) -> str:
 
 
 def _cells(column: Column, options: CsvWriteOptions) -> Column:
-    types = types_in(column)
-    texts = _texts(column, types)
-    whole = "\x00".join(["", *texts])
-    if str in types and not options.raw and _MAY_HOLD_FORMULA.search(whole):
+    try:
+        texts, has_text, whole = column, True, "\x00".join(column)
+    except TypeError:  # not all of it is text
+        types = types_in(column)
+        texts, has_text = _texts(column, types), str in types
+        whole = "\x00".join(texts)
+    if has_text and not options.raw and _MAY_HOLD_FORMULA.search(f"\x00{whole}"):
         texts = list(map(escape_formula, texts))
         whole = "".join(texts)
     separator = options.separator
@@ -306,8 +309,6 @@ def _cells(column: Column, options: CsvWriteOptions) -> Column:
 
 def _texts(column: Column, types: set[type]) -> Column:
     """What `as_text` gives for each value."""
-    if types == {str}:
-        return column
     if types <= {str, NoneType}:
         return [text or "" for text in column]
     if types <= {int, NoneType} or types <= {datetime, NoneType}:
