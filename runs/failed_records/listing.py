@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from heapq import nlargest
 from typing import Any, Literal, NamedTuple
 
 from django.db.models import Count, Max, Q, QuerySet, TextField
@@ -15,6 +16,7 @@ from console.common import exactjson
 from console.common.errors import Forbidden, Problem, existing
 from console.common.validation import Id
 from console.connections import grants
+from console.db.id_lists import id_list
 from console.integrations.models import Deployment, Version
 from console.integrations.programs import step_names
 from runs.failed_records.models import UNSETTLED, FailedRecord
@@ -49,8 +51,10 @@ class ItemFilters(Narrowing):
             items = items & of_run(run) if run else items.filter(run=self.run)
         if self.q:
             as_stored = exactjson.encode(self.q).decode()[1:-1]
-            items = items.filter(version__in=with_values(user, versions_of(items)))
-            items = items.alias(text=Cast("record", TextField())).filter(text__icontains=as_stored)
+            visible = items.filter(version__in=with_values(user, versions_of(items)))
+            found = visible.alias(text=Cast("record", TextField())).filter(text__icontains=as_stored)
+            # Searched once, as a page goes on to list them, count them and group them.
+            items = items.filter(pk__in=id_list(found.values_list("pk", flat=True)))
         return items
 
     def unknown(self) -> list[Problem]:
@@ -145,8 +149,13 @@ class CauseGroup(NamedTuple):
 
 def by_cause(items: QuerySet[FailedRecord]) -> list[CauseGroup]:
     """Commonest first."""
-    groups = items.values("deployment", "group").annotate(records=Count("pk"), latest=Max("pk"))
-    counts = dict(groups.order_by("-records", "-latest").values_list("latest", "records")[:MAX_GROUPS])
+    totals: dict[tuple[int, str], tuple[int, int]] = {}
+    # By state too, as the index is, which spares the database sorting every item.
+    parts = items.order_by().values_list("state", "deployment", "group").annotate(Count("pk"), Max("pk"))
+    for _, deployment, group, records, newest in parts:
+        so_far, newest_so_far = totals.get((deployment, group), (0, 0))
+        totals[deployment, group] = so_far + records, max(newest, newest_so_far)
+    counts = {newest: records for records, newest in nlargest(MAX_GROUPS, totals.values())}
     latest = with_related().in_bulk(counts)
     named = _with_step_names([latest[pk] for pk in counts if pk in latest])
     return [CauseGroup(VisibleItem(item, False, names), counts[item.pk]) for item, names in named]
