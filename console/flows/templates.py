@@ -13,6 +13,7 @@ from pydantic_core import core_schema
 from console.flows.expressions import compiler, syntax
 from console.flows.expressions.access import Frame
 from console.flows.expressions.compiler import Code, Compiler, Notes, Path
+from console.flows.expressions.decimal_marks import respelt
 from console.flows.expressions.formulas.compiler import FormulaCompiler
 from console.flows.expressions.limits import MAX_DEPTH, check_size
 from console.flows.expressions.operators import concatenate
@@ -122,6 +123,13 @@ class Template:
         """Its value, for a place that reads text as a number: that is respelt by its field's decimal mark."""
         code = compiler.by_decimal_mark(self._compiled.code, self.uses, SAY_MARK)
         return code.evaluate(Frame(context.names, context.row))[0]
+
+    def unambiguous(self, context: TemplateContext) -> Any:
+        """Its value, for another system that may read text as a number, and would take any 1.200 for 1.2."""
+        frame, notes = Frame(context.names, context.row), self._compiled.notes
+        paths = [path for path in notes.uses if path not in notes.texts]
+        hint = f"{SAY_MARK} If it is a code, add | text."
+        return respelt(frame, self._compiled.code.evaluate(frame), paths, hint, only_checks=True)[0]
 
     def column(self, context: TemplateContext, batch: Batch) -> Column:
         """Its value for each record of the batch, which is `row`."""

@@ -169,6 +169,7 @@ class Notes:
     attributes: list[Path] = field(default_factory=list)  # fields that a filter takes from each item of a list
     measured: list[Path] = field(default_factory=list)  # the names whose length is taken
     decimal_commas: list[Path] = field(default_factory=list)  # the names that are read with one
+    texts: list[Path] = field(default_factory=list)  # the names that are said to be text
     faults: list[str] = field(default_factory=list)  # what can't be saved, though a stored version still compiles
     clocks: list[watermarks.Clock] = field(default_factory=list)
     tables: list[TableUse] = field(default_factory=list)
@@ -305,6 +306,8 @@ class Compiler:
                     parts[0] = by_decimal_mark(parts[0], paths, _READ_NUMBERS[function.call])
                 case nodes.Const(value=",") if function.call is numbers.number:
                     self._notes.decimal_commas += paths
+        if function.call is text.text:
+            self._notes.texts += paths
         if function.call is payments.payable:  # money is never paid on the evidence of other records
             parts[0] = in_frame(partial(decimal_marks.respelt, paths=paths, hint=SAY_MARK, only_checks=True), parts[0])
         if function.call is tables.lookup:

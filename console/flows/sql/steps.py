@@ -13,7 +13,7 @@ from console.flows.fields import FieldName, Kind, setting
 from console.flows.sql import sqltext
 from console.flows.sql.database import Database
 from console.flows.step import Step
-from console.flows.templates import Value, values_of
+from console.flows.templates import Value
 
 
 def _without_nulls(sql: str) -> str:
@@ -39,7 +39,7 @@ class SqlStep(DatabaseStep):
     bind: dict[FieldName, Value] = setting(Kind.MAPPING, "Values", "The value for each :name in the SQL.", default={})
 
     def binds(self, context: Context) -> dict[str, Any]:
-        values = values_of(self.bind, context)
+        values = {name: value.unambiguous(context) for name, value in self.bind.items()}
         for name, value in values.items():
             for path in self.bind[name].uses if isinstance(value, datetime) else ():
                 if path[0] == "params" and path[1:]:

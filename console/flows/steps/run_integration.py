@@ -6,7 +6,7 @@ from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
 from console.flows.parameters import ParameterName
 from console.flows.step import Category, Step
-from console.flows.templates import Template, values_of
+from console.flows.templates import Template
 
 MAX_CHAINED = 1000
 
@@ -30,4 +30,5 @@ class RunIntegration(Step):
     def run(self, context: Context) -> None:
         if len(context.outcome.chained) >= MAX_CHAINED:
             raise StepError(f"One run can queue at most {MAX_CHAINED:,} others.")
-        context.outcome.chained.append((self.integration, values_of(self.parameters, context)))
+        values = {name: value.unambiguous(context) for name, value in self.parameters.items()}
+        context.outcome.chained.append((self.integration, values))

@@ -39,6 +39,16 @@ def test_text_is_read_by_the_decimal_mark_of_its_field(host, sql):
     assert sql("select price from t order by id") == [(1200,), (Decimal("12.5"),)]
 
 
+def test_text_that_a_database_would_misread_is_not_bound(host):
+    def query(value):
+        read = {"id": "given", "type": "read_files", "content": "id;price\n1;1.200\n2;12,50", "format": "csv"}
+        loop = {"id": "each", "type": "for_each", "from": "given"}
+        return run([read, loop | {"steps": [QUERY | {"sql": "select :p as p", "bind": {"p": value}}]}], host)
+
+    assert "could be read in two ways" in query("{{ row.price }}").failure.message
+    assert query("{{ row.price | text }}").records("found") == [{"p": "1.200"}, {"p": "12,50"}]
+
+
 def test_one_bad_record_is_named_and_nothing_is_written(host, sql):
     ran = run([WRITE], host, given=prices(2500, bad=[2100, 2200]))
     assert ran.failure.message == "Record 2100: It breaks one of the table's rules."
