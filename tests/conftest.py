@@ -101,7 +101,7 @@ def just_started():
     health.start_afresh()
     for cache in (soonest, plans, durations):
         cache.forget()  # since each test's rows are numbered from 1 again
-    automatic_try._kept.clear()
+    automatic_try._cache.clear()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -26,11 +26,11 @@ from console.integrations.designer.step_tree import StepNode
 from console.uploads import store
 
 LIMIT = 1000
-KEPT_SECONDS = 120
+CACHE_SECONDS = 120
 
 T = TypeVar("T")
 
-_kept = LocMemCache("readings", {"TIMEOUT": KEPT_SECONDS, "OPTIONS": {"MAX_ENTRIES": 60}})
+_cache = LocMemCache("readings", {"TIMEOUT": CACHE_SECONDS, "OPTIONS": {"MAX_ENTRIES": 60}})
 
 
 class Preview(NamedTuple):
@@ -52,27 +52,27 @@ def planned(draft: Draft, node: StepNode, faults: dict[str, list[StepProblem]]) 
 def run(draft: Draft, id: str, clock: ScheduleClock) -> DryRunResult:
     """Only for a step that `planned` gives."""
     keys = _keys(draft, id)
-    found = _kept.get_many(keys.values())
+    found = _cache.get_many(keys.values())
     held = {step: found[key] for step, key in keys.items() if key in found}
     readings = {step: each for step, each in held.items() if isinstance(each, Reading)}
     # A failure is kept too, or a wrong password would be tried until the account was locked.
     if failed := [(why, step) for step, why in held.items() if isinstance(why, str)]:
         return DryRunResult(*failed[0], [], {}, is_partial=False, readings={})
     result = dry_run.try_until(draft, id, clock, Economy(LIMIT, {step: readings.get(step) for step in keys}))
-    _kept.set_many({keys[step]: reading for step, reading in result.readings.items()})
+    _cache.set_many({keys[step]: reading for step, reading in result.readings.items()})
     if result.failed_step in keys.keys() - readings.keys():
-        _kept.set(keys[result.failed_step], result.failure)
+        _cache.set(keys[result.failed_step], result.failure)
     return result
 
 
-def kept(draft: Draft, asked: Any, find: Callable[[], T]) -> T:
+def cached(draft: Draft, asked: Any, find: Callable[[], T]) -> T:
     """What `find` gives, for as long as a preview's records would be kept. `asked` is what else it depends on."""
-    return _kept.get_or_set(digest([_circumstances(draft), asked]), find)  # type: ignore[return-value]
+    return _cache.get_or_set(digest([_circumstances(draft), asked]), find)  # type: ignore[return-value]
 
 
 def forget(draft: Draft) -> None:
     """So that after a Try, which reads afresh, nothing goes back to older records."""
-    _kept.delete(_sitting(draft))
+    _cache.delete(_epoch_key(draft))
 
 
 def is_harmless(draft: Draft, node: StepNode) -> bool:
@@ -101,8 +101,9 @@ def _keys(draft: Draft, id: str) -> dict[str, str]:
     }
 
 
-def _sitting(draft: Draft) -> str:
-    return f"sitting:{draft.user.pk}:{draft.deployment.pk}"
+def _epoch_key(draft: Draft) -> str:
+    """Of a random value that is part of all this draft's keys, so that deleting it invalidates them."""
+    return f"epoch:{draft.user.pk}:{draft.deployment.pk}"
 
 
 def _circumstances(draft: Draft) -> str:
@@ -111,7 +112,7 @@ def _circumstances(draft: Draft) -> str:
     samples = store.whole().filter(integration_code=deployment.integration.code, by=draft.user)
     return digest(
         [
-            _kept.get_or_set(_sitting(draft), secrets.token_hex, timeout=None),
+            _cache.get_or_set(_epoch_key(draft), secrets.token_hex, timeout=None),
             [deployment.memory_generation, deployment.parameters, document["parameters"], document.get("on_error")],
             [[code, each.settings, each.secrets] for code, each in draft.usable.items()],
             [each.revision_id for each in draft.tables.values()],

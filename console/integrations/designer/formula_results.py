@@ -20,7 +20,7 @@ from console.flows.host import Halted, ScheduleClock
 from console.flows.records.schemas import UNKNOWN, Schema
 from console.flows.templates import Predicate, Template, field_in
 from console.integrations.designer import dry_run
-from console.integrations.designer.automatic_try import is_harmless, kept
+from console.integrations.designer.automatic_try import cached, is_harmless
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.step_tree import Data, StepNode, walk
 from console.isolation.tasks import ChildLost, Parent, Task
@@ -113,7 +113,7 @@ def _sample(
         except (Invalid, Forbidden) as refusal:
             return refusal.detail
 
-    return kept(draft, repr([before, source, list(draft.schemas[source].fields), clock[:2]]), look)
+    return cached(draft, repr([before, source, list(draft.schemas[source].fields), clock[:2]]), look)
 
 
 def _with_stand_in(draft: Draft, node: StepNode, source: str, used: set[str]) -> Data:

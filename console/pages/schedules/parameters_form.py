@@ -42,7 +42,7 @@ class ParametersForm(Form):
                 [p for p in self.declared if change.name in p.names], {change.name: change.value}
             )
         for name, value in self.earlier.items():
-            self.initial[f"parameters.{name}"] = value if isinstance(value, datetime) else as_text(value)
+            self.initial[f"parameters.{name}"] = value if isinstance(value, datetime) else _on_one_line(value)
 
     def kept_values(self) -> dict[str, str]:
         return {f"parameters.{name}": as_text(value) for name, value in self.current.items()}
@@ -53,6 +53,8 @@ class ParametersForm(Form):
     def typed(self) -> dict[str, Any]:
         values = {parameter.name: self.cleaned_data.get(f"parameters.{parameter.name}") for parameter in self.declared}
         typed = {name: value for name, value in values.items() if value not in (None, "")}
+        # What is put back is the stored value, even if its box can't show it: empty, spaced or of several lines.
+        typed |= {name: value for name, value in self.earlier.items() if values[name] == _on_one_line(value)}
         return parameters.read(self.declared, typed, timezone.get_current_timezone())
 
     def typed_so_far(self) -> dict[str, Any]:
@@ -67,6 +69,10 @@ class ParametersForm(Form):
 
     def set_back(self) -> list[str]:
         return parameters.set_back(self.deployment, self.declared, self.current | self.typed_so_far())
+
+
+def _on_one_line(value: Any) -> str:
+    return " ".join(as_text(value).split())
 
 
 def _field_for(parameter: Parameter) -> forms.Field:
