@@ -1,6 +1,7 @@
 """The SQL that inserts and updates a batch of rows, all or none. A database overrides what it spells otherwise."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import count
 from typing import Any, ClassVar
 
@@ -8,6 +9,8 @@ from console.connectors.database import errors
 from console.connectors.database.errors import WriteFault
 from console.connectors.database.session import Session
 from console.flows.records.batches import Batch
+
+Insertion = Callable[[], object]  # runs a statement that is ready to be sent
 
 
 class RowWriting(Session):
@@ -32,15 +35,18 @@ class RowWriting(Session):
         """Keeps the library from taking any of this text for a placeholder."""
         return sql
 
-    def insert_rows(self, table: str, rows: Batch, key: list[str]) -> None:
-        """One statement for all the rows: `executemany` gives up the GIL for each, while it holds the table's lock."""
-        names = list(rows.fields)
-        target = self.escape(f"{self.quote_table(table)} ({', '.join(map(self.quote, names))})")
-        upsert = self.escape(self.on_conflict(names, key)) if key else ""
-        source, values = self.source_of(table, rows)
-        self.run(f"INSERT{self.strictly if key else ''} INTO {target} {source} {upsert}", values)
+    def insertion(self, target: str, rows: Batch, key: list[str]) -> Insertion:
+        """Builds the statement for the table of that quoted name, without using the connection.
 
-    def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
+        It is one for all the rows: `executemany` gives up the GIL for each, while it holds the table's lock.
+        """
+        names = list(rows.fields)
+        into = self.escape(f"{target} ({', '.join(map(self.quote, names))})")
+        upsert = self.escape(self.on_conflict(names, key)) if key else ""
+        source, values = self.source_of(rows)
+        return partial(self.run, f"INSERT{self.strictly if key else ''} INTO {into} {source} {upsert}", values)
+
+    def source_of(self, rows: Batch) -> tuple[str, Sequence[Any]]:
         """The SQL that gives the rows to an INSERT, and its values."""
         return f"VALUES {self._placeholders(len(rows.fields), len(rows))}", row_by_row(rows)
 
@@ -59,10 +65,10 @@ class RowWriting(Session):
 
     def source_of_update(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
         """As `source_of`, for columns called column1, column2 and so on."""
-        return self.source_of(table, rows)
+        return self.source_of(rows)
 
-    def insert(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None:
-        return self._all_or_none(lambda: self.insert_rows(table, rows, key))
+    def insert(self, rows: Batch, send: Callable[[], None]) -> WriteFault | None:
+        return self._all_or_none(send)
 
     def update(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None:
         return self._all_or_none(lambda: errors.NO_ROW if self.update_rows(table, rows, key) < len(rows) else None)

@@ -1,17 +1,19 @@
 """Writes batches of records to one table, and finds the records that it won't take."""
 
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import chain, count, groupby
+from itertools import chain, count, groupby, starmap
 from operator import itemgetter
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 from unicodedata import normalize
 
 from console.common.wording import no_such
 from console.connectors.database import errors
 from console.connectors.database.coercion import Coercer
 from console.connectors.database.errors import WriteFault
+from console.connectors.database.lookahead import Lookahead
+from console.connectors.database.rows import Insertion
 from console.flows.errors import StepError
 from console.flows.records.batches import Batch, Origins, Table
 from console.flows.records.decimal_marks import is_in_doubt, mark_needed, respelt
@@ -27,15 +29,24 @@ _LATIN_ACCENTS = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 
 
 class RowWriter(Protocol):
-    """What a `TableWriter` needs of a driver. Each method writes all the rows, or none."""
+    """What a `TableWriter` needs of a driver. `insert` and `update` write all the rows, or none."""
 
     coercer: Coercer
     max_binds: int
     upserts_in_order: bool
 
-    def insert(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None: ...
+    def quote_table(self, table: str) -> str: ...
+
+    def insertion(self, target: str, rows: Batch, key: list[str]) -> Insertion: ...
+
+    def insert(self, rows: Batch, send: Callable[[], None]) -> WriteFault | None: ...
 
     def update(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None: ...
+
+
+class _Prepared(NamedTuple):
+    refused: list[RefusedRecord]  # for values that don't fit their columns
+    pieces: list[tuple[Batch, Insertion | None]]  # the rows of each statement, and the statement if it has been built
 
 
 class TableWriter:
@@ -43,14 +54,15 @@ class TableWriter:
         self.driver, self.table, self.columns = driver, table, columns
         self.key = [self._column(name) for name in key]
         self._updating = False  # whether the last rows could only be updated, as the next are then likely to be
+        self._target = driver.quote_table(table)
+        self._lookahead = Lookahead(self._prepare_with_statements)
 
     def __call__(self, batch: Batch) -> list[RefusedRecord]:
-        refused: list[RefusedRecord] = []
-        start = 0
-        for group in _by_fields(batch):
-            refused += self._write(group, range(start, start + len(group)))
-            start += len(group)
-        return sorted(refused)
+        refused, pieces = self._lookahead.take(batch) or self._prepare(batch)
+        return sorted(chain(refused, *starmap(self._send, pieces)))
+
+    def ahead(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        return self._lookahead.over(batches)
 
     def keys(self, batch: Batch) -> Sequence[Hashable]:
         keys: list[Hashable] = []
@@ -86,7 +98,20 @@ class TableWriter:
         )
         return fitted, faults | doubts
 
-    def _write(self, records: Table, positions: Sequence[int]) -> list[RefusedRecord]:
+    def _prepare(self, batch: Batch) -> _Prepared:
+        prepared, start = _Prepared([], []), 0
+        for group in _by_fields(batch):
+            refused, pieces = self._fit(group, range(start, start := start + len(group)))
+            prepared.refused.extend(refused)
+            prepared.pieces.extend((rows, None) for rows in pieces)
+        return prepared
+
+    def _prepare_with_statements(self, batch: Batch) -> _Prepared:
+        refused, pieces = self._prepare(batch)
+        return _Prepared(refused, [(rows, self._insertion(rows)) for rows, _ in pieces])
+
+    def _fit(self, records: Table, positions: Sequence[int]) -> tuple[Iterable[RefusedRecord], Iterable[Batch]]:
+        """The records whose values don't fit, and the others as the rows of each statement."""
         columns = self._columns_for(records.fields)
         refused: dict[int, RefusedRecord] = {}
         values = []
@@ -102,37 +127,42 @@ class TableWriter:
             values.append(fitted)
         if missing := [column.name for column in self.key if column not in columns]:
             cause = f"It has no field “{missing[0]}”, which is part of the key."
-            return [RefusedRecord(position, cause, cause) for position in positions]
+            return [RefusedRecord(position, cause, cause) for position in positions], ()
         names = [column.name for column in columns]
         rows = Table(dict(zip(names, values, strict=True)), Origins(positions))
         ready = rows.where([index not in refused for index in range(len(rows))]) if refused else rows
         size = max(self.driver.max_binds // len(columns), 1)
-        return [*refused.values(), *chain.from_iterable(map(self._send, ready.pieces(size)))]
+        return refused.values(), ready.pieces(size)
 
-    def _send(self, rows: Batch) -> list[RefusedRecord]:
+    def _send(self, rows: Batch, insertion: Insertion | None = None) -> list[RefusedRecord]:
         """Halves a batch that is refused until the records at fault stand alone. The others go in their order.
 
         Its fields are the columns' names, and its records are numbered by their positions.
         """
-        if not (fault := self._put(rows)):
+        if not (fault := self._put(rows, insertion)):
             return []
         if len(rows) == 1:
             return [RefusedRecord(rows.origins.numbers[0], fault.cause.message, fault.detail)]
         half = len(rows) // 2
         return self._send(rows.slice(0, half)) + self._send(rows.slice(half, len(rows)))
 
-    def _put(self, rows: Batch) -> WriteFault | None:
+    def _put(self, rows: Batch, insertion: Insertion | None) -> WriteFault | None:
         """Records that would not do as new rows, say for lack of a required column, may still update old ones."""
         driver, key = self.driver, [column.name for column in self.key]
         if self._updating and not driver.update(self.table, _last_by_key(rows, key), key):
             return None
-        fault = driver.insert(self.table, rows if driver.upserts_in_order or not key else _last_by_key(rows, key), key)
+        fault = driver.insert(rows, lambda: self._lookahead.during(insertion or self._insertion(rows)))
         self._updating = False
         if not (key and fault and fault.cause in _OF_NEW_ROWS):
             return fault
         second = driver.update(self.table, _last_by_key(rows, key), key)
         self._updating = not second
         return fault if second is errors.NO_ROW else second
+
+    def _insertion(self, rows: Batch) -> Insertion:
+        key = [column.name for column in self.key]
+        takes_each_once = key and not self.driver.upserts_in_order
+        return self.driver.insertion(self._target, _last_by_key(rows, key) if takes_each_once else rows, key)
 
     def _columns_for(self, fields: Iterable[str]) -> list[Column]:
         columns = [self._column(field) for field in fields]
@@ -155,7 +185,7 @@ class TableWriter:
 class DryRunWriter(TableWriter):
     """Sends nothing, and so refuses only the records whose values don't fit their columns."""
 
-    def _send(self, rows: Batch) -> list[RefusedRecord]:
+    def _send(self, rows: Batch, insertion: Insertion | None = None) -> list[RefusedRecord]:
         return []
 
 

@@ -1,6 +1,6 @@
 """What steps and the designer need from a database connection. Everything here fails by raising StepError."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import timedelta, tzinfo
 from typing import Any, Literal, NamedTuple, Protocol
@@ -64,6 +64,9 @@ class Stamp(NamedTuple):
 class Write(Protocol):
     def __call__(self, batch: Batch) -> list[RefusedRecord]:
         """Of two records with one key, the later wins."""
+
+    def ahead(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """The same batches. While the database takes one of them, the next is prepared."""
 
     def keys(self, batch: Batch) -> Sequence[Hashable]:
         """For each record, a value that is equal where the table takes the keys to be. None for a key it can't hold."""

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
 from console.common.validation import Name
@@ -63,7 +63,7 @@ class SqlWrite(DatabaseStep):
         if not self.key:
             return self._add(context)
         with self.database(context).writing(self.table, self.key, context.control) as write:
-            written = self._feed(context, write, context.batches(self.source))
+            written = self._feed(context, write, self._batches(context, write))
         return context.wrote(written, _WROTE)
 
     def _add(self, context: Context) -> None:
@@ -76,7 +76,7 @@ class SqlWrite(DatabaseStep):
 
         with log.effect() as effect:
             with self.database(context).writing(self.table, (), effect) as write:
-                written = self._feed(context, write, log.unsent(effect, context.batches(self.source)), logged)
+                written = self._feed(context, write, log.unsent(effect, self._batches(context, write)), logged)
             context.wrote(written, _WROTE)
 
     def dry_run(self, context: Context) -> None:
@@ -87,6 +87,13 @@ class SqlWrite(DatabaseStep):
         fitting = self._feed(context, database.checking(self.table, self.key), context.batches(self.source))
         context.result.count = fitting  # later steps go the way that they would in a run
         context.skip(f"Try writes nothing. {counted(fitting)} would fit the table's columns.")
+
+    def _batches(self, context: Context, write: Write) -> Iterator[Batch]:
+        """As `Context.batches`, but a batch counts as progress when it has been written, and not when it is read."""
+        records = context.source(self.source)
+        for batch in context.progress.through(write.ahead(records.batches()), records.count):
+            context.control.check()
+            yield batch
 
     def _feed(self, context: Context, write: Write, batches: Iterable[Batch], put: Put | None = None) -> int:
         duplicates = Duplicates(context, self.source, write, self.if_duplicate) if self.key else None

@@ -2,7 +2,7 @@
 
 import re
 import ssl
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, date, datetime
 from functools import cached_property
@@ -240,12 +240,12 @@ class MySQL(FixedOffsetDriver):
         if engine.lower() in ("myisam", "aria", "memory", "csv", "archive"):
             raise StepError(f"The table “{table}” is stored by {engine}, which can't undo half a write. Use InnoDB.")
 
-    def insert(self, table: str, rows: Batch, key: list[str]) -> WriteFault | None:
+    def insert(self, rows: Batch, send: Callable[[], None]) -> WriteFault | None:
         if _is_too_long(rows):
             return WriteFault(errors.TOO_LONG)
         self.upserting = True
         try:
-            return super().insert(table, rows, key)
+            return super().insert(rows, send)
         finally:
             self.upserting = False
 
@@ -266,7 +266,7 @@ class MySQL(FixedOffsetDriver):
         sql = f"UPDATE {target} AS target JOIN ({given}) AS given ON {same} SET {changes}"
         return int(self.run(self.escape(sql)).rowcount)
 
-    def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
+    def source_of(self, rows: Batch) -> tuple[str, Sequence[Any]]:
         """The library binds a value by writing it into the statement, which is much quicker a column at a time."""
         literals = zip(*(self._literals(rows.column(name)) for name in rows.fields), strict=True)
         return self.escape(f"VALUES ({'),('.join(map(','.join, literals))})"), ()

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -21,7 +21,7 @@ from console.connectors.database.clocks import Clock, with_whole_offset
 from console.connectors.database.coercion import Coercer
 from console.connectors.database.offsets import FixedOffsetDriver
 from console.connectors.database.reading import Convert, shortest_single
-from console.connectors.database.rows import columns_to_set
+from console.connectors.database.rows import Insertion, columns_to_set
 from console.connectors.database.session import CONNECT_SECONDS
 from console.flows.errors import StepError
 from console.flows.records import values as plain_values
@@ -204,17 +204,16 @@ class Oracle(FixedOffsetDriver):
     def change(self, statement: Statement, values: list[Any]) -> int:
         return super().change(statement, self.at_one_offset(statement, values))
 
-    def insert_rows(self, table: str, rows: Batch, key: list[str]) -> None:
+    def insertion(self, target: str, rows: Batch, key: list[str]) -> Insertion:
         names, others = list(rows.fields), [name for name in rows.fields if name not in key]
-        target, marks = self.quote_table(table), count(1)
-        sql = f"INSERT INTO {target}"
+        sql, marks = f"INSERT INTO {target}", count(1)
         if key:
             sql = f"MERGE INTO {target} t USING dual ON ({self._equal(key, marks, ' AND ')})"
             sql += f" WHEN MATCHED THEN UPDATE SET {self._equal(others, marks, ', ')}" if others else ""
             sql += " WHEN NOT MATCHED THEN INSERT"
         given = ", ".join(self._placeholder_for(name, marks) for name in names)
         sql += f" ({', '.join(map(self.quote, names))}) VALUES ({given})"
-        self._for_each(sql, rows, [*key, *others, *names] if key else names)
+        return partial(self._for_each, sql, rows, [*key, *others, *names] if key else names)
 
     def update_rows(self, table: str, rows: Batch, key: list[str]) -> int:
         names, marks = columns_to_set(rows, key), count(1)

@@ -16,6 +16,7 @@ from console.connectors.database.clocks import Clock
 from console.connectors.database.coercion import Coercer, CoercionError, sized
 from console.connectors.database.errors import Diagnosis
 from console.connectors.database.postgresql import loaders
+from console.connectors.database.postgresql.cursor import PrefetchingCursor
 from console.connectors.database.reading import Convert
 from console.connectors.database.server import ServerDriver, shut_down_socket, unwrap
 from console.connectors.database.session import CONNECT_SECONDS
@@ -195,7 +196,7 @@ class PostgreSQL(ServerDriver):
     @contextmanager
     def streaming(self, statement: Statement, values: list[Any]) -> Iterator[tuple[Any, list[Convert | None]]]:
         self.start(self.begin_reading)
-        cursor = psycopg.RawServerCursor(self.raw, "tickwell")
+        cursor = PrefetchingCursor(self.raw)
         try:
             self.run(self.render(statement), values, cursor)
             loaders.register_unknown(cursor)
@@ -203,14 +204,6 @@ class PostgreSQL(ServerDriver):
         finally:
             with suppress(psycopg.Error):
                 cursor.close()
-
-    def fetch(self, cursor: Any, count: int) -> Sequence[Sequence[Any]]:
-        try:
-            return super().fetch(cursor, count)
-        except psycopg.DataError as error:
-            if error.sqlstate:
-                raise
-            return loaders.load_leniently(cursor)
 
     def change(self, statement: Statement, values: list[Any]) -> int:
         if self.is_shared:
@@ -230,20 +223,21 @@ class PostgreSQL(ServerDriver):
         super().prepare_target(table, key)
         self._list_types = dict(self.run(_LIST_TYPES, [self.quote_table(table)]).fetchall())
 
-    def source_of(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
+    def source_of(self, rows: Batch) -> tuple[str, Sequence[Any]]:
         """Sends a column as one array: both the library and the server are slow with thousands of values.
 
-        COPY would be no use for an upsert, a view, or a table with row security.
+        COPY is no use for a view or a table with row security. An upsert gains nothing from a staging table, since
+        the server spends four fifths of its time on the merge itself.
         """
         held = [self._list_types.get(name) for name in rows.fields]
         if len(rows) < MIN_ARRAY_ROWS or None in held:
-            return super().source_of(table, rows)
+            return super().source_of(rows)
         lists = (f"unnest({self.placeholder(at)}::{type}[]) AS column{at}" for at, type in enumerate(held, 1))
         return f"SELECT {', '.join(lists)}", [_array(rows.column(name)) for name in rows.fields]
 
     def source_of_update(self, table: str, rows: Batch) -> tuple[str, Sequence[Any]]:
         """Outside an INSERT, VALUES needs a first row to give it the columns' types. Its empty key matches nothing."""
-        source, values = self.source_of(table, rows)
+        source, values = self.source_of(rows)
         if source.startswith("VALUES"):
             typed = (f"(SELECT {self.quote(name)} FROM {self.quote_table(table)} LIMIT 0)" for name in rows.fields)
             source = f"VALUES ({', '.join(typed)}),{source.removeprefix('VALUES')}"

@@ -6,6 +6,7 @@ from typing import Any
 
 import psycopg
 from psycopg.adapt import Loader, Transformer
+from psycopg.pq.abc import PGresult
 from psycopg.types import TypeInfo
 from psycopg.types.json import set_json_loads
 from psycopg.types.string import TextLoader
@@ -46,11 +47,24 @@ def register_unknown(cursor: Any) -> None:
             TypeInfo(f"type_{item}", item, array, delimiter=delimiter).register(cursor)
 
 
-def load_leniently(cursor: Any) -> list[Any]:
-    """The rows that were last fetched, with the server's text for the times that Python has no value for.
+def load_rows(cursor: Any, result: PGresult) -> list[Any]:
+    """The rows of one FETCH, with the server's text for the times that Python has no value for.
 
-    Those are infinity, 24:00, and years before 1 or after 9999. It is slower, so it is only the second attempt.
+    Those are infinity, 24:00, and years before 1 or after 9999. That is slower, so it is only the second attempt.
     """
+    try:
+        return _rows(cursor, result)
+    except psycopg.DataError:
+        return _rows(_lenient(cursor), result)
+
+
+def _rows(cursor: Any, result: PGresult) -> list[Any]:
+    transformer = Transformer(cursor)
+    transformer.set_pgresult(result)
+    return transformer.load_rows(0, result.ntuples, tuple)
+
+
+def _lenient(cursor: Any) -> Any:
     lenient = cursor.connection.cursor()
     for oid in {column.type_code for column in cursor.description}:
         if loader := cursor.adapters.get_loader(oid, cursor.format):
@@ -58,9 +72,7 @@ def load_leniently(cursor: Any) -> list[Any]:
     for name in _TIMES:
         oid = lenient.adapters.types[name].oid
         lenient.adapters.register_loader(oid, _or_text(cursor.adapters.get_loader(oid, cursor.format)))
-    transformer = Transformer(lenient)
-    transformer.set_pgresult(cursor.pgresult)
-    return transformer.load_rows(0, cursor.pgresult.ntuples, tuple)
+    return lenient
 
 
 def _or_text(strict: Any) -> type[Loader]:

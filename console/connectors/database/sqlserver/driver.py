@@ -15,7 +15,7 @@ from console.connectors.database.clocks import Clock, with_whole_offset
 from console.connectors.database.coercion import TOO_PRECISE, Coercer, CoercionError
 from console.connectors.database.comparisons import BIND
 from console.connectors.database.reading import Convert, shortest_single
-from console.connectors.database.rows import columns_to_set, row_by_row
+from console.connectors.database.rows import Insertion, columns_to_set, row_by_row
 from console.connectors.database.server import ServerDriver, unwrap
 from console.connectors.database.session import CONNECT_SECONDS
 from console.flows.errors import StepError
@@ -144,30 +144,30 @@ class SQLServer(ServerDriver):
         others = [value for at, value in enumerate(values, 1) if at not in times]
         return _drain(self.run(declared + sql, moments + others))
 
-    def insert_rows(self, table: str, rows: Batch, key: list[str]) -> None:
+    def insertion(self, target: str, rows: Batch, key: list[str]) -> Insertion:
         listed = ", ".join(map(self.quote, rows.fields))
         given = ", ".join(self._given(rows, name) for name in rows.fields)
         if key:
             changes = f"{self._when_matched(rows, key)} " if len(rows.fields) > len(key) else ""
             sql = (
-                f"{self._merging(table, rows, key)} {changes}WHEN NOT MATCHED THEN INSERT ({listed}) VALUES ({given});"
+                f"{self._merging(target, rows, key)} {changes}WHEN NOT MATCHED THEN INSERT ({listed}) VALUES ({given});"
             )
         else:
-            sql = f"INSERT INTO {self.quote_table(table)} ({listed}) SELECT {given} FROM {self._source(rows)}"
-        _drain(self.run(sql, row_by_row(rows)))
+            sql = f"INSERT INTO {target} ({listed}) SELECT {given} FROM {self._source(rows)}"
+        values = row_by_row(rows)
+        return lambda: _drain(self.run(sql, values))
 
     def update_rows(self, table: str, rows: Batch, key: list[str]) -> int:
         """It counts the keys that are there, since a trigger's rows would be in the library's count."""
-        values = row_by_row(rows)
-        there = f"SELECT 1 FROM {self.quote_table(table)} AS t WITH (UPDLOCK) WHERE {self._same(key)}"
+        target, values = self.quote_table(table), row_by_row(rows)
+        there = f"SELECT 1 FROM {target} AS t WITH (UPDLOCK) WHERE {self._same(key)}"
         (found,) = self.run(f"SELECT COUNT(*) FROM {self._source(rows)} WHERE EXISTS ({there})", values).fetchone()
         if found == len(rows) and len(rows.fields) > len(key):
-            _drain(self.run(f"{self._merging(table, rows, key)} {self._when_matched(rows, key)};", values))
+            _drain(self.run(f"{self._merging(target, rows, key)} {self._when_matched(rows, key)};", values))
         return int(found)
 
-    def _merging(self, table: str, rows: Batch, key: list[str]) -> str:
+    def _merging(self, target: str, rows: Batch, key: list[str]) -> str:
         """Without the lock, two statements could each find a key missing, and both add it."""
-        target = self.quote_table(table)
         return f"MERGE INTO {target} WITH (HOLDLOCK) AS t USING {self._source(rows)} ON {self._same(key)}"
 
     def _source(self, rows: Batch) -> str:

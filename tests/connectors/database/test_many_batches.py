@@ -1,0 +1,57 @@
+"""The next batch is prepared, and the next rows are fetched, ahead of their turn. None of that may show."""
+
+import pytest
+
+from console.flows.errors import StepError
+from tests.connectors.database.conftest import only
+from tests.support.flows import FakeHost, run
+
+WRITE = {"id": "save", "type": "sql_write", "connection": "erp", "from": "given", "table": "t", "key": ["id"]}
+
+
+@pytest.fixture
+def host(erp, sql):
+    sql("create table t (id integer primary key, name varchar(9))")
+    return FakeHost({"erp": erp.driver})
+
+
+def named(count, changes):
+    return [{"id": n, "name": f"n{n}"} | changes.get(n, {}) for n in range(1, count + 1)]
+
+
+def test_each_record_of_a_later_batch_is_written_or_set_aside(host, sql):
+    changes = {1500: {"id": "x"}, 2500: {"id": None}, 3500: {"id": 3499, "name": "n3499"}}
+    ran = run([WRITE | {"on_error": "set_aside"}], host, given=named(4100, changes))
+    assert (ran.report("save").records, ran.report("save").set_aside) == (4097, 2)
+    assert sql("select * from t order by id") == [(n, f"n{n}") for n in range(1, 4101) if n not in changes]
+
+
+@only("postgresql")
+def test_a_record_whose_statement_cannot_be_built_is_named(host, sql):
+    ran = run([WRITE], host, given=named(1100, {1050: {"name": "\ud800"}}))
+    assert ran.failure.message == "Record 1050: A value holds a character that the database can't store."
+    assert sql("select count(*) from t") == [(0,)]
+
+
+@only("sqlite")
+def test_the_first_fault_is_the_one_that_is_told(host, sql):
+    given = named(1001, {1000: {"id": "x"}, 1001: {"unknown": 1}})
+    ran = run([WRITE | {"key": []}], host, given=given)
+    assert ran.failure.message == "Record 1000: The value for “id” is not a number."
+    ran = run([WRITE | {"key": [], "on_error": "set_aside"}], host, given=given)
+    assert "“unknown”" in ran.failure.message
+    assert sql("select count(*) from t") == [(0,)]
+
+
+@only("postgresql")
+@pytest.mark.parametrize("count", [15, 16, 32, 232, 1000, 1033])
+def test_every_row_is_read_once_wherever_the_last_fetch_ends(erp, count):
+    found = erp.query(f"select n from generate_series(1, {count}) n")
+    assert [row["n"] for row in found] == list(range(1, count + 1))
+
+
+@only("postgresql")
+def test_a_fault_in_a_later_fetch_fails_the_query(erp):
+    with pytest.raises(StepError, match="divides by zero"):
+        erp.query("select 1 / (1100 - n) as n from generate_series(1, 2000) n")
+    assert erp.query("select 1 as n") == [{"n": 1}]
