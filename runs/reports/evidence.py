@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
+from django.conf import settings
 from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import NullIf
@@ -27,8 +28,8 @@ from runs.models import Run, Status, Trigger
 from schedules.expected import ExpectedTimes
 from schedules.models import CalendarRevision, Revision, Schedule
 
-MAX_SUBJECTS = 2000
-MAX_ENTRIES = 20_000
+MAX_SUBJECTS = 5000
+MAX_ENTRIES = 50_000
 
 _IN_ORDER = attrgetter("due_at", "id")
 _WHOSE = ["integration_code", "runtime_code", "deployment"]
@@ -155,6 +156,8 @@ def _in_chunks(runs: QuerySet[Run]) -> Iterator[DueTimeEntry]:
 def _by_subject(
     subjects: list[Subject], existing: QuerySet[Run], deleted: QuerySet[Run]
 ) -> dict[Subject, list[DueTimeEntry]]:
+    if settings.EMBEDDED:  # SQLite then reads the table in order, and each of its pages once
+        existing = Run.objects.filter(pk__in=existing.values("pk"))
     found: dict[Any, list[DueTimeEntry]] = defaultdict(list)
     for entry, deployment in zip(*_read(existing, "deployment"), strict=True):
         found[deployment].append(entry)
