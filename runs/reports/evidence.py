@@ -194,7 +194,7 @@ def _in_full(ids: list[int]) -> dict[int, DueTimeEntry]:
     for pk, sequel in attempts.sequels({pk: c for pk, c in unsuccessful.items() if entries[pk].finished_at}).items():
         entries[pk].sequel = sequel
     again = Run.objects.filter(original_id__in=id_list(unsuccessful), release__isnull=False)
-    releases = dict(again.values_list("original_id", "release"))
+    releases: dict[Any, Any] = dict(again.values_list("original_id", "release"))
     releases |= {pk: exactjson.decode(release) for pk, release in zip(entries, own, strict=True) if release}
     for pk, release in releases.items():
         entries[pk].release = release
