@@ -60,6 +60,8 @@ class StepReport:
     tables: dict[str, int] = field(default_factory=dict)  # by code, the revision of each table that it read
     seconds: float = 0.0
     wrote: bool = False
+    in_doubt: bool = False  # it ended in such a way that more may have arrived than it has counted
+    is_stale: bool = False  # its process died, so it may have gone further than this says
     # `message` is for everyone who sees the run. `detail` takes its place for those who may see record values.
     message: str = ""
     detail: str = ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from itertools import dropwhile
 from typing import Any
 
 from console.common.stopwatch import Stopwatch
@@ -50,6 +51,8 @@ def shared_state(parent: Parent) -> Any:
 def cut_short(steps: Sequence[StepReport], cause: Halted | ChildLost) -> FlowOutcome:
     """The outcome of a flow whose child was killed or lost, after it had shown these steps."""
     running = [step for step in steps if step.status == "running"]
+    for step in dropwhile(lambda step: step.status != "running", steps):  # the later ones are inside it
+        step.is_stale = True
     for step in running:
         step.status = "aborted" if isinstance(cause, Halted) else "failed"
     if isinstance(cause, Halted):

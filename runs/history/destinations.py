@@ -1,16 +1,18 @@
 """Where a run's records went, worked out from its steps' reports. For each step that writes, the figures add up:
 
-read + added + offered again = filtered out + unchanged + already delivered + set aside + not sent + delivered
+read + added + offered again = filtered out + unchanged + already delivered + set aside + not sent
+                               + may have arrived + delivered
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from console.common.errors import Invalid
 from console.flows.failed_records.routes import RoutedStep, Routes
 from console.flows.program import Program
 from console.integrations.programs import programs_of
+from runs.history import doubts
+from runs.history.doubts import Report
 from runs.models import Run
 
 CAME = {"read": "Read", "added": "Added by expanding", "offered_again": "From Failed records"}
@@ -21,12 +23,12 @@ WENT = {
     "already_delivered": "Already delivered",
     "set_aside": "Set aside",
     "not_sent": "Not sent",
+    "may_have_arrived": "May have arrived",
     "delivered": "Delivered",
 }
 ALWAYS_SHOWN = {"read", "filtered_out", "unchanged", "already_delivered", "set_aside", "delivered"}
 
 Figures = Counter[str]
-Report = Mapping[str, Any]
 
 
 class Destinations:
@@ -42,16 +44,16 @@ class Destinations:
     def __bool__(self) -> bool:
         return bool(self._ways)
 
-    def figures(self, steps: Sequence[Report]) -> dict[str, Figures]:
+    def figures(self, steps: Sequence[Report], status: str) -> dict[str, Figures]:
         """By the id of the step that writes."""
         reports = {report["id"]: report for report in steps}
-        return {id: way.figures(reports) for id, way in self._ways.items()} if reports else {}
+        return {id: way.figures(reports, status) for id, way in self._ways.items()} if reports else {}
 
 
 def of(run: Run) -> dict[str, Figures]:
     if run.is_live or not run.version:
         return {}
-    return Destinations(programs_of([run.version])[run.version.pk]).figures(run.steps)
+    return Destinations(programs_of([run.version])[run.version.pk]).figures(run.steps, run.status)
 
 
 def in_full(figures: Figures) -> dict[str, int]:
@@ -83,7 +85,18 @@ class Way:
     def _is_followed(self, name: str) -> bool:
         return not (name.endswith(".rejected") or self._routes.by_id[name.partition(".")[0]].writes)
 
-    def figures(self, reports: Mapping[str, Report]) -> Figures:
+    def figures(self, reports: Mapping[str, Report], status: str) -> Figures:
+        """Only what is sure not to have arrived stays as not sent."""
+        figures = self._as_reported(reports)
+        if not (figures["not_sent"] or figures["set_aside"]):
+            return figures
+        doubt = doubts.of(self.end, self._routes, reports, status)
+        _move(figures, doubt.listed, "set_aside", "not_sent")
+        _move(figures, doubt.unreported, "not_sent", "delivered")
+        _move(figures, figures["not_sent"] if doubt.records is None else doubt.records, "not_sent", "may_have_arrived")
+        return figures
+
+    def _as_reported(self, reports: Mapping[str, Report]) -> Figures:
         def given(id: str, side: str = "") -> int:
             """A run that was interrupted has no reports of its later steps."""
             report = reports.get(id, {})
@@ -107,6 +120,11 @@ class Way:
             else:
                 figures[_loss_at(self._routes.by_id[id], report, reports.get(transaction))] += gone
         return figures
+
+
+def _move(figures: Figures, most: int, out_of: str, into: str) -> None:
+    moved = min(most, figures[out_of])
+    figures.update({out_of: -moved, into: moved})
 
 
 def _set_aside(report: Report) -> int:

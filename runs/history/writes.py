@@ -1,13 +1,16 @@
 """What a run wrote or sent, or may have, which is what running it again could double."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from console.common.errors import Invalid
+from console.flows.failed_records.routes import RoutedStep, Routes
 from console.flows.program import Program
 from console.flows.step import step_name
 from console.integrations.programs import programs_of
 from runs import repeats
 from runs.deliveries.models import Delivery
+from runs.history import doubts
 from runs.models import Run, Status
 
 
@@ -35,17 +38,23 @@ def are_logged(runs: list[Run]) -> bool:
 
 def _writes(run: Run, program: Program | Invalid) -> list[StepWrite]:
     reports = {report["id"]: report for report in run.steps}
-    writing = [*reports] if isinstance(program, Invalid) else [step.id for step, _ in program.outline if step.writes]
     certain = [StepWrite(step_name(report), report["records"], True) for report in run.steps if report["wrote"]]
-    unsure = [id for id in writing if not reports.get(id, {}).get("wrote") and _may_have_written(run, reports.get(id))]
-    labels = {} if isinstance(program, Invalid) else program.labels
-    return certain + [StepWrite(labels.get(id, id), None, False) for id in unsure]
+    if isinstance(program, Invalid):  # so there is no telling which steps write
+        unsure = [step_name(report) for report in run.steps if not report["wrote"] and report["status"] != "skipped"]
+    else:
+        routes = Routes(program)
+        silent = [step for step in routes.steps if step.writes and not reports.get(step.id, {}).get("wrote")]
+        unsure = [program.labels[step.id] for step in silent if _may_have_written(run, step, routes, reports)]
+    return certain + [StepWrite(name, None, False) for name in unsure]
 
 
-def _may_have_written(run: Run, report: dict[str, Any] | None) -> bool:
+def _may_have_written(run: Run, step: RoutedStep, routes: Routes, reports: Mapping[str, doubts.Report]) -> bool:
     """A step reports a write once it is confirmed, and a request can arrive without its answer coming back."""
-    if run.status in (Status.RUNNING, Status.INTERRUPTED) or report is None:
-        return run.status != Status.SUCCEEDED  # the stored reports lag behind the run
-    if report["type"] == "run_integration":
-        return {run.status, report["status"]} == {"succeeded"}  # only success queues the other run
-    return report["status"] not in ("succeeded", "skipped") or bool(report.get("set_aside"))
+    if run.status == Status.RUNNING:
+        return True  # the stored reports lag behind the run
+    report = reports.get(step.id, {})
+    if step.type == "run_integration":
+        return {run.status, report.get("status")} == {"succeeded"}  # only success queues the other run
+    if report.get("log") or doubts.of(step, routes, reports, run.status).records != 0:
+        return True
+    return bool(report.get("set_aside")) and not doubts.is_logged(step, report)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection
 from datetime import timedelta
+from itertools import takewhile
 from typing import Any
 
 from django.conf import settings
@@ -92,6 +93,13 @@ def interrupt(worker_id: int, *, sparing: Collection[int] = ()) -> None:
     runs = list(abandoned)
     for run in runs:
         run.deployment, run.reason = locked[run.deployment_id or 0], INTERRUPTED
-        run.steps = [step | {"status": "interrupted"} if step["status"] == "running" else step for step in run.steps]
+        run.steps = _interrupted(run.steps)
     status.end((run, Status.INTERRUPTED) for run in runs)
     retries.follow_up(runs)
+
+
+def _interrupted(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The reports as they were last saved. Those that follow a running step are of the steps inside it."""
+    ended = list(takewhile(lambda step: step["status"] != "running", steps))
+    stale = [step | {"is_stale": True} for step in steps[len(ended) :]]
+    return ended + [step | {"status": "interrupted"} if step["status"] == "running" else step for step in stale]

@@ -19,6 +19,7 @@ from console.integrations.models import Deployment
 from runs.alerts import run_events
 from runs.dashboard import counting, incidents
 from runs.deliveries import settling as deliveries
+from runs.deliveries import tallies
 from runs.lifecycle import logs
 from runs.models import HAS_TURN, Cause, Run, Status, Trigger
 from runs.runtimes import clock
@@ -76,6 +77,7 @@ def end(endings: Iterable[tuple[Run, Status]]) -> None:
     for run, status in endings:
         run.status, run.finished_at, run.not_before, run.gives_up_at = status, now, None, None
         runs.append(run)
+    tallies.add_to_reports(runs)
     bulk.update(runs, ENDING)
     _advance(runs)
     _after_ending(runs)

@@ -38,11 +38,11 @@ def of(report: Report) -> list[RecordCounts]:
     totals: dict[tuple[str, str, str], Figures] = defaultdict(Counter)
     names = {}
     step_names: dict[tuple[str, str], str] = {}
-    columns = ["id", "version", "integration_code", "integration_name", "runtime_code", "steps"]
-    for _, version, code, name, runtime, steps in in_order(runs.filter(version__in=writing), columns):
+    columns = ["id", "version", "integration_code", "integration_name", "runtime_code", "status", "steps"]
+    for _, version, code, name, runtime, status, steps in in_order(runs.filter(version__in=writing), columns):
         names[code] = name
         step_names |= {(code, step["id"]): step_name(step) for step in steps}
-        for step, figures in writing[version].figures(steps).items():
+        for step, figures in writing[version].figures(steps, status).items():
             totals[code, runtime, step].update(figures, runs=1)
     lines = [
         RecordCounts(code, names[code], runtime, step, step_names.get((code, step), step), figures.pop("runs"), figures)

@@ -36,7 +36,7 @@ def test_a_failure_is_acknowledged_made_good_and_not_sent_twice(installation, pa
 
         page.get_by_role("link", name="Feed").click()
         page.get_by_role("button", name="Resubmit").click()
-        expect(dialog).to_contain_text("“pay” may have written or sent something")
+        expect(dialog).to_contain_text("No step of this run wrote or sent anything")
         dialog.get_by_label("Ad hoc").check()
         press(page, "Resubmit")
         resubmitted = eventually(lambda: feed.run(failed)["made_good_by"])

@@ -17,6 +17,7 @@ from console.flows.records.digests import digest
 from console.flows.records.first_read import digests_of
 
 WIDTH = 16
+PACKED_BYTES = 3 * WIDTH // 2  # of one identity
 NO_KEY = "0" * WIDTH
 KEY, VERSION = slice(WIDTH), slice(WIDTH, 2 * WIDTH)
 
@@ -30,7 +31,7 @@ def packed(identities: Iterable[str]) -> bytes:
 
 
 def unpacked(data: bytes) -> list[str]:
-    return data.hex(" ", 3 * WIDTH // 2).split()
+    return data.hex(" ", PACKED_BYTES).split()
 
 
 class Identified(NamedTuple):

@@ -11,7 +11,7 @@ from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.deliveries.history import spare_unmet
 from console.flows.deliveries.log import DeliveryLog
-from console.flows.errors import RecordError, StepError, Stopped, TurnEnded
+from console.flows.errors import RecordError, StepError, Stopped, TurnEnded, UnknownOutcome
 from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.payloads import SAMPLE_RECORDS, Direction
 from console.flows.execution.state import LoopTurn, RunState, StepTally, with_count
@@ -30,6 +30,7 @@ from console.flows.records.store import Records, records_of
 from console.flows.step import Category, Step
 from console.flows.tables.reading import TABLES
 from console.flows.uploads import fetched, no_file
+from console.flows.web import Doubtful, Unavailable
 
 OUT_OF_MEMORY = (
     "It needed more memory than a run may use. Take fewer or smaller records at a time, or ask an administrator to "
@@ -244,10 +245,11 @@ class Interpreter(RunState):
         try:
             work(*arguments)
         except Halted:
-            report.status = "aborted"
+            report.status, report.in_doubt = "aborted", True
             raise
-        except Exception:
+        except Exception as error:
             report.status = "failed"
+            report.in_doubt |= _leaves_doubt(error)
             self._blamed = self._blamed or tally
             raise
         finally:
@@ -313,6 +315,13 @@ class Interpreter(RunState):
             return all(self.tallies[each].report.status == "succeeded" for each in steps)
 
         self.ledger.conclude(is_done, remembers=succeeded and self.host.memory.writable)
+
+
+def _leaves_doubt(error: Exception) -> bool:
+    """Whether something may have arrived in spite of it."""
+    if isinstance(error, Unavailable):
+        return not error.connection  # it names the connection when that could not be opened
+    return isinstance(error, UnknownOutcome | Doubtful) or not isinstance(error, StepError)
 
 
 def _fail_for_unknown(count: int) -> None:
