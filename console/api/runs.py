@@ -18,7 +18,7 @@ from console.common.validation import parse
 from console.integrations import deployments
 from console.pages.shared.responses import Request, export_download, upload_download
 from console.runtimes import DEFAULT_RUNTIME
-from runs.history import destinations, failures, filters, payloads, progress, tables, uploads
+from runs.history import destinations, failures, filters, payloads, progress, tables, uploads, written_tables
 from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Payload, Run, Status, Trigger
 from runs.operations import releasing, resubmission, submission
@@ -166,6 +166,12 @@ def get_records(request: Request, run_id: int, step: str, kind: Payload.Kind) ->
     """The records that a step set aside, or its traced sample, as JSON Lines."""
     kept = payloads.download(filters.numbered(run_id), step, kind, by=request.user)
     return StreamingHttpResponse(kept.chunks(), content_type="application/x-ndjson")
+
+
+@router.get("/runs/{int:run_id}/tables/{step}", auth=Needs(Ability.SEE_VALUES))
+def get_written_table(request: Request, run_id: int, step: str) -> dict[str, Any]:
+    """The first rows of the database table that a step wrote to, as it is now: `{table, fields, rows, has_more}`."""
+    return written_tables.first_rows(filters.numbered(run_id), step, by=request.user)._asdict()
 
 
 @router.get("/runs/{int:run_id}/files/{parameter}", auth=Needs(Ability.SEE_VALUES))

@@ -81,6 +81,7 @@ def examples(api):
     prices, awkward = (api.get(f"/runs?integration={code}")["items"][0]["id"] for code in ("PRICE_LISTS", LONG_CODE))
     return {
         "<step>": [{"run_id": prices, "step": "prices", "kind": "set_aside"}],
+        "<writer>": [{"run_id": prices, "writer": "load"}],
         "run_id": [{"run_id": prices}, {"run_id": awkward}],
         "item_id": [{"item_id": api.get("/failed-records?state=open")["items"][0]["id"]}],
         "type_name": [{"type_name": name} for name in ("database", "http", "sftp")],

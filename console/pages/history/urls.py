@@ -8,6 +8,7 @@ urlpatterns = [
     path("runs/<int:run_id>/", views.run, name="run"),
     path("runs/<int:run_id>/steps/<step>/<kind>/", views.records, name="run-records"),
     path("runs/<int:run_id>/steps/<step>/<kind>/download/", views.download_records, name="run-records-download"),
+    path("runs/<int:run_id>/tables/<writer>/", views.written_table, name="run-table"),
     path("runs/<int:run_id>/files/<parameter>/", views.download_upload, name="run-upload"),
     path("runs/causes/", views.causes, name="run-causes"),
     path("runs/abort/", dialogs.abort, name="runs-abort"),

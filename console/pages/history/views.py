@@ -21,7 +21,7 @@ from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.responses import Request, number_in, streamed_download, upload_download
 from runs.failed_records import listing
-from runs.history import destinations, failures, filters, payloads, tables, uploads
+from runs.history import destinations, failures, filters, payloads, tables, uploads, written_tables
 from runs.history.visibility import VisibleRun, shown_to
 from runs.models import Run
 from runs.reports import exports
@@ -81,6 +81,7 @@ def run(request: Request, run_id: int) -> HttpResponse:
         "faulty_connection": grants.name_of(run.faulty_connection, grants.load([run.faulty_connection])),
         "in_designer": deployment and Links(deployment).to(failed_at.path if failed_at else ""),
         "steps": _with_bars(shown),
+        "written_tables": written_tables.steps_of(run) if shown.has_values else {},
         "destinations": _destinations(run),
         "newest_item": listing.of_run(run).aggregate(newest=Max("pk"))["newest"],
         "tables": tables.read_by(run, request.user),
@@ -110,6 +111,14 @@ def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse
     rows = [[payloads.as_kept(record.get(field)) for field in fields] for record in first[:MAX_RECORDS_SHOWN]]
     context = {"kept": kept, "fields": fields, "rows": rows, "has_more": len(first) > len(rows)}
     return render(request, "history/records.html", context | {"step_name": _step_name(kept.run, step)})
+
+
+@requires(Ability.SEE_VALUES)
+def written_table(request: Request, run_id: int, writer: str) -> HttpResponse:
+    run = filters.numbered(run_id)
+    found = written_tables.first_rows(run, writer, by=request.user)
+    rows = [[row.get(field) for field in found.fields] for row in found.rows]
+    return render(request, "history/written_table.html", {"run": run, "found": found, "rows": rows})
 
 
 @requires(Ability.SEE_VALUES)
