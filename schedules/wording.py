@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from console.common.times import MONTH_NAMES, WEEKDAY_NAMES
 from console.common.wording import counted
+from schedules import awaited_names
 from schedules.models import Revision
 from schedules.recurrence.business_dates import MIDNIGHT
 from schedules.recurrence.clock import DAY, MINUTE
@@ -93,7 +94,7 @@ def facts_of(revision: Revision) -> dict[str, Any]:
         "missed": MISSED[definition.missed],
         "retries": RETRIES[definition.retries] + (delay if definition.retries else ""),
         "time_limit": length(definition.time_limit_minutes),
-        "wait_for": [business_day.awaited(each) for each in definition.wait_for or ()],
+        "wait_for": [business_day.awaited(each) for each in awaited_names.named(definition)],
         "give_up": length(definition.give_up_after_minutes or GIVE_UP_MINUTES) if definition.wait_for else None,
         "deadline": business_day.deadline(definition.deadline) if definition.deadline else None,
         "day_starts_at": definition.day_starts_at if definition.day_start != MIDNIGHT else None,

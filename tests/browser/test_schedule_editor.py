@@ -240,7 +240,7 @@ def test_a_dependency_and_a_deadline_are_picked_and_show_on_today(page, feed):
     control(page, "button", "Wait for an integration").click()
     control(page, "combobox", "Integration").select_option("LOAD")
     control(page, "radio", "By a time of day").check()
-    says(page, "Every day at 02:00; waits for LOAD; must finish by 07:00")
+    says(page, "Every day at 02:00; waits for “Load”; must finish by 07:00")
     control(page, "button", "Save and start").click()
     control(page.get_by_role("dialog"), "button", "Save and start").click()
     expect(page.locator("#future-runs tr").nth(1)).to_contain_text("Waits for Load, due")

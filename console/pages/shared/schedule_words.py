@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django import template
 from django.utils import timezone
 
-from schedules import wording
+from schedules import awaited_names, wording
 from schedules.coming_pairs import ComingPair
 from schedules.proposals import Proposal
 from schedules.recurrence.notes import TimeNote
@@ -43,6 +43,11 @@ def coming(proposal: Proposal) -> list[PreviewTime]:
         )
         for time, seen, mark in zip(preview.times, viewers, preview.marks, strict=True)
     ]
+
+
+@register.filter
+def proposed_sentence(proposal: Proposal | None) -> str:
+    return awaited_names.put_into(proposal.preview.description, proposal.definition) if proposal else ""
 
 
 @register.filter

@@ -13,8 +13,9 @@ from runs.history import progress
 from runs.models import Cause, Run, Trigger
 from runs.policies.timing import MAX_CATCH_UPS
 from runs.reports.outcomes import Outcome
-from schedules import wording
+from schedules import awaited_names, wording
 from schedules.models import Revision
+from schedules.timetables import definition_of
 
 register = template.Library()
 register.filter("progress", progress.of_run)
@@ -78,8 +79,15 @@ def zone_note(revision: Revision) -> str:
 
 
 @register.filter
+def description(revision: Revision) -> str:
+    """Most schedules wait for nothing, and their definitions need not be read."""
+    stored = revision.description
+    return awaited_names.put_into(stored, definition_of(revision)) if "; waits " in stored else stored
+
+
+@register.filter
 def sentence(revision: Revision | None) -> str:
-    return revision.description + zone_note(revision) if revision else ""
+    return description(revision) + zone_note(revision) if revision else ""
 
 
 @register.filter
