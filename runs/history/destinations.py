@@ -1,7 +1,7 @@
 """Where a run's records went, worked out from its steps' reports. For each step that writes, the figures add up:
 
 read + added + offered again = filtered out + unchanged + already delivered + set aside + not sent
-                               + may have arrived + delivered
+                               + outcome unknown + delivered
 """
 
 from collections import Counter, defaultdict
@@ -23,7 +23,7 @@ WENT = {
     "already_delivered": "Already delivered",
     "set_aside": "Set aside",
     "not_sent": "Not sent",
-    "may_have_arrived": "May have arrived",
+    "unknown": "Outcome unknown",
     "delivered": "Delivered",
 }
 ALWAYS_SHOWN = {"read", "filtered_out", "unchanged", "already_delivered", "set_aside", "delivered"}
@@ -93,7 +93,7 @@ class Way:
         doubt = doubts.of(self.end, self._routes, reports, status)
         _move(figures, doubt.listed, "set_aside", "not_sent")
         _move(figures, doubt.unreported, "not_sent", "delivered")
-        _move(figures, figures["not_sent"] if doubt.records is None else doubt.records, "not_sent", "may_have_arrived")
+        _move(figures, figures["not_sent"] if doubt.records is None else doubt.records, "not_sent", "unknown")
         return figures
 
     def _as_reported(self, reports: Mapping[str, Report]) -> Figures:

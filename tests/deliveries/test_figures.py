@@ -51,13 +51,13 @@ def cut_off(payroll, ending):
 def test_the_call_in_flight_may_have_arrived(payroll, step, ending):
     payroll.sql("insert into people values (4, 'Di', 40), (5, 'Ed', 50)")
     run = cut_off(payroll.build(READ, step), ending)
-    assert figures(run) == {"read": 5, "delivered": 2, "may_have_arrived": 1, "not_sent": 2}
+    assert figures(run) == {"read": 5, "delivered": 2, "unknown": 1, "not_sent": 2}
     assert payroll.states() == ["unknown"]
 
 
 def test_all_that_a_write_with_no_log_had_not_confirmed_may_have_arrived(payroll):
     run = cut_off(payroll.build(READ, PLAIN | {"method": "PUT"}), "killed")
-    assert figures(run) == {"read": 3, "may_have_arrived": 3}
+    assert figures(run) == {"read": 3, "unknown": 3}
 
 
 @pytest.mark.parametrize("write", [INSERT, INSERT | {"key": ["id"]}], ids=["insert", "upsert"])

@@ -2,7 +2,6 @@
 
 from console.accounts.roles import Role
 from console.audit.models import Entry
-from runs.history import written_tables
 from tests.failed_records.conftest import READ, payroll  # noqa: F401
 from tests.support.clients import Api, add_user, signed_in
 
@@ -16,15 +15,11 @@ def test_the_rows_are_for_those_who_may_use_the_connection(payroll, api, pages):
     assert "<td>30</td>" in pages.get(f"{path}/").text
     payroll.sql("with n(i) as (select 1 union all select i + 1 from n limit 5000) insert into paid select i, 0 from n")
     found = api.get(path)
-    assert (found["rows"][0], len(found["rows"]), found["has_more"]) == (
-        {"id": 1, "pay": 10},
-        written_tables.MAX_ROWS,
-        True,
-    )
+    assert (found["rows"][0], len(found["rows"]), found["has_more"]) == ({"id": 1, "pay": 10}, 100, True)
     assert Entry.objects.filter(action="export.download").count() == 2
     api.get(f"/runs/{run}/tables/people", status=404)
 
-    api.patch("/connections/hr", {"granted_to": {"roles": []}})
+    api.put("/connections/hr", {"type": "database", "url": f"sqlite:///{payroll.folder}/hr.db", "granted_to": {}})
     stranger = add_user("ben", Role.DEVELOPER)
     Api(stranger).get(path, status=403)
     assert path not in signed_in(stranger).get(f"/runs/{run}/").text
