@@ -22,7 +22,7 @@ def of(step: RoutedStep, routes: Routes, reports: Mapping[str, Report], status: 
     if not is_logged(step, report):
         transactions = [reports.get(each.id, {}) for each in routes.around(step.id) if each.is_atomic]
         return Doubt(None if any(map(_is_cut_off, [report, *transactions])) else 0)
-    log = Counter(report.get("log", {}))  # as `runs.deliveries.tallies` left it
+    log: Counter[str] = Counter(report.get("log", {}))  # as `runs.deliveries.tallies` left it
     listed = min(log["listed"], log["unanswered"])
     if log["unanswered_whole"] or (log["delivered_whole"] and (report["is_stale"] or not report["wrote"])):
         return Doubt(None, listed)
