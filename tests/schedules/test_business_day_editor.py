@@ -32,7 +32,7 @@ def test_everything_is_picked_and_the_sentence_says_it(pages, feed, load):
     editor.fill(give_up_after_minutes="360", deadline_kind="at", deadline_at="07:00", day_starts_at="06:00")
     preview = words_of(editor.post("preview"))
     assert (
-        "; waits up to 6 hours for LOAD (same day) and “statement-[business date].csv” on bank; "
+        "; waits up to 6 hours for “Load” (same day) and “statement-[business date].csv” on “bank”; "
         "must finish by 07:00; the day starts at 06:00"
     ) in preview
     assert "Waits for Load, due Mon 4 Jan 20:00 Deadline Tue 5 Jan 07:00" in preview
