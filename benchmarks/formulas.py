@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from console.flows.expressions.business_days import CALENDAR, BusinessCalendar, weekdays
-from console.flows.records.batches import Table
+from console.flows.records.batches import ColumnBatch
 from console.flows.records.portions import BATCH_SIZE
 from console.flows.templates import Template
 
@@ -28,9 +28,9 @@ PAIRS = {
 }
 
 
-def _batch() -> Table:
+def _batch() -> ColumnBatch:
     chance, rows = random.Random(1), range(BATCH_SIZE)
-    return Table(
+    return ColumnBatch(
         {
             "qty": [str(chance.randrange(10)) for _ in rows],
             "price": [f"{chance.randrange(1, 500_000) / 100:.2f}" for _ in rows],
@@ -41,7 +41,7 @@ def _batch() -> Table:
     )
 
 
-def _microseconds(expression: str, batch: Table) -> float:
+def _microseconds(expression: str, batch: ColumnBatch) -> float:
     """Of processor time, for each record."""
     context: Any = SimpleNamespace(names={CALENDAR: BusinessCalendar(weekdays)}, row=None)
     template, turns, began = Template(f"{{{{ {expression} }}}}"), RECORDS // len(batch), time.process_time()

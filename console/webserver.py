@@ -35,7 +35,7 @@ class Application(WSGIHandler):
         return []
 
 
-class TooLarge(RequestEntityTooLarge):
+class BodyTooLarge(RequestEntityTooLarge):
     """Waitress's refusal of a body, in the words and shapes of Tickwell's own."""
 
     def __init__(self, path: str) -> None:
@@ -55,7 +55,7 @@ class Parser(HTTPRequestParser):
         consumed = super().received(data)
         if isinstance(self.error, RequestEntityTooLarge):
             # Or a client that asks first would be told to send all that is about to be refused.
-            self.error, self.expect_continue = TooLarge(self.path), False
+            self.error, self.expect_continue = BodyTooLarge(self.path), False
         return consumed
 
 

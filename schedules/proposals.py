@@ -35,7 +35,7 @@ class ChangedTimes(NamedTuple):
     more_dropped: bool
 
 
-class Proposal:
+class ProposedSchedule:
     """Raises Invalid unless the definition could be saved."""
 
     def __init__(self, deployment: Deployment, definition: Definition, count: int = 5, *, afresh: bool = False) -> None:

@@ -28,7 +28,7 @@ from schedules.timetables import business_days_of, definition_of, timetable_of
 REVISED = ["revision", "state", "next_due_at", "open_entry", "skips", "paused_at", "paused_until", "pause_reason"]
 
 
-class Draft(NamedTuple):
+class UnsavedRevision(NamedTuple):
     """A revision that is not saved yet, with its schedule, and what it does to the skips."""
 
     schedule: Schedule
@@ -121,7 +121,7 @@ def load_calendars(schedules: list[Schedule]) -> None:
     prefetch(schedules, "calendar__revision")
 
 
-def save(drafts: Sequence[Draft], *, by: User | None) -> None:
+def save(drafts: Sequence[UnsavedRevision], *, by: User | None) -> None:
     """In a few statements. Of each schedule, it saves only what is `REVISED`."""
     bulk.insert([each.revision for each in drafts])
     for schedule, revision, _ in drafts:
@@ -145,7 +145,7 @@ def draft(
     by: User | None,
     edited: Definition | None = None,
     starting_from: datetime | None = None,
-) -> Draft:
+) -> UnsavedRevision:
     """Builds the revision and updates the schedule to match, saving neither. A stop keeps the anchor and skips."""
     old = schedule.revision if schedule.revision_id else None
     definition = edited or definition_of(schedule.revision)
@@ -176,4 +176,4 @@ def draft(
     if schedule.state != State.PAUSED:
         schedule.paused_at, schedule.paused_until, schedule.pause_reason = None, None, ""
     revision.state, schedule.open_entry = schedule.state, None
-    return Draft(schedule, revision, followed)
+    return UnsavedRevision(schedule, revision, followed)

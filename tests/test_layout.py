@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -50,3 +51,10 @@ def test_each_area_of_the_pages_has_its_templates_and_its_tests():
     areas = {path.parent.name for path in (ROOT / "console/pages").glob("*/urls.py")}
     assert areas <= {path.name for path in (ROOT / "templates").iterdir()}
     assert areas - {"settings"} <= {path.name for path in (ROOT / "tests").iterdir()}  # its tests are in `installation`
+
+
+def test_classes_share_a_name_only_if_they_are_the_same_kind_of_thing():
+    same_kind = {"Channel", "Command", "DatabaseSchemaEditor", "DatabaseWrapper", "Function", "Migration", "Session"}
+    same_kind |= {"Transport"}
+    names = Counter(name for path in sources() for name in re.findall(r"(?m)^class ([A-Z]\w*)", path.read_text()))
+    assert {name for name, count in names.items() if count > 1 and not name.endswith("Form")} == same_kind

@@ -22,14 +22,14 @@ INVITATION_LASTS = timedelta(days=7)
 RESET_LASTS = timedelta(days=1)
 
 
-class Issued(NamedTuple):
+class IssuedLink(NamedTuple):
     username: str
     url: str
     expires_at: datetime
 
 
 @transaction.atomic
-def issue(user: User, address: str, *, by: User | None) -> Issued:
+def issue(user: User, address: str, *, by: User | None) -> IssuedLink:
     """Replaces the user's link. `address` is where Tickwell is reached, unless it has a public one."""
     user = users.lock_row(user)
     if user.service:
@@ -41,7 +41,9 @@ def issue(user: User, address: str, *, by: User | None) -> Issued:
     fields = {"digest": digest_of(key), "expires_at": expires_at, "by": by, "issued_by": users.person_behind(by)}
     Link.objects.update_or_create(user=user, defaults=fields)
     trail.record(by, action, user, after={"expires_at": expires_at})
-    return Issued(user.username, f"{settings.PUBLIC_URL or address.rstrip('/')}{reverse('welcome')}#{key}", expires_at)
+    return IssuedLink(
+        user.username, f"{settings.PUBLIC_URL or address.rstrip('/')}{reverse('welcome')}#{key}", expires_at
+    )
 
 
 def owner(link: str) -> User:

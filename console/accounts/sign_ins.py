@@ -23,7 +23,7 @@ SYSTEMS = {"iPhone": "iPhone", "iPad": "iPad", "Android": "Android", "Windows": 
 SYSTEMS |= {"CrOS": "ChromeOS", "Linux": "Linux"}
 
 
-class Standing(Enum):
+class SignInStanding(Enum):
     GOOD = auto()
     OWES_FACTOR = auto()
     ENDED = auto()
@@ -43,21 +43,21 @@ def begin(session: SessionBase, user: User, address: str, user_agent: str) -> Si
     return sign_in
 
 
-def resume(session: SessionBase, user: User) -> Standing:
+def resume(session: SessionBase, user: User) -> SignInStanding:
     """Sets `user.sign_in`. Roles and the policy are read each time, so a change holds for those already signed in."""
     has_factor = Exists(SecondFactor.objects.filter(user=user))
     needs_factor = Exists(FactorRole.objects.filter(role__in=user.roles))
     found = _unexpired(user).filter(pk=session.get(KEY, 0)).annotate(has=has_factor, needs=needs_factor).first()
     if not found:
-        return Standing.ENDED
+        return SignInStanding.ENDED
     user.sign_in = found
     if found.session_key != session.session_key:  # a new password or secret key gives a session a new key
         user.sign_ins.filter(pk=found.pk).update(session_key=session.session_key)
     if found.method == SignIn.Method.SSO:
-        return Standing.GOOD  # the provider asks for its own
+        return SignInStanding.GOOD  # the provider asks for its own
     if found.has:
-        return Standing.GOOD if found.with_factor else Standing.ENDED
-    return Standing.OWES_FACTOR if found.needs else Standing.GOOD
+        return SignInStanding.GOOD if found.with_factor else SignInStanding.ENDED
+    return SignInStanding.OWES_FACTOR if found.needs else SignInStanding.GOOD
 
 
 def of(user: User) -> QuerySet[SignIn]:

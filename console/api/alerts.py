@@ -12,7 +12,7 @@ from console.db.paging import Page
 from console.pages.shared.responses import Request
 from runs.alerts import rules
 from runs.alerts.listing import AlertFilters, wait_of
-from runs.alerts.models import Alert, Condition, Rule, State
+from runs.alerts.models import Alert, AlertState, Condition, Rule
 from runs.alerts.rules import RuleDocument
 
 router = Router(tags=["Alerts"], auth=Needs(Ability.VIEW))
@@ -28,7 +28,7 @@ class AlertOut(Schema):
     run: int | None = Field(validation_alias="run_id")
     subject: str
     text: str
-    state: State
+    state: AlertState
     attempts: int
     due_at: datetime | None
     sent_at: datetime | None

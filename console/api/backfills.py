@@ -39,7 +39,9 @@ class BackfillOut(Schema):
 
 
 @router.get("/integrations/{code}/backfills/preview", response=PlanOut)
-def preview_backfill(request: Request, code: str, span: Query[Span], runtime: str = DEFAULT_RUNTIME) -> backfills.Plan:
+def preview_backfill(
+    request: Request, code: str, span: Query[Span], runtime: str = DEFAULT_RUNTIME
+) -> backfills.BackfillPlan:
     return backfills.plan(deployments.find(code, runtime), Period(since=span.since, until=span.until))
 
 

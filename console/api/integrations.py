@@ -57,7 +57,7 @@ class ParameterChangeOut(Schema):
 
 
 class DeployedOut(DeploymentOut):
-    connection_settings: dict[str, runtime_overrides.Source]  # whether each uses the runtime's own or the main ones
+    connection_settings: dict[str, runtime_overrides.SettingsSource]  # the runtime's own, or the main ones
 
     @staticmethod
     def of(deployment: Deployment) -> "DeployedOut":

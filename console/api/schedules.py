@@ -21,7 +21,7 @@ from runs.upcoming import outlook
 from runs.upcoming.outlook import Outlook
 from schedules import history, revisions
 from schedules.documents import definition_in, document_of
-from schedules.proposals import Proposal
+from schedules.proposals import ProposedSchedule
 from schedules.recurrence.days import FIRST_YEAR, LAST_YEAR
 from schedules.recurrence.definition import Definition
 from schedules.recurrence.fields import within
@@ -113,7 +113,7 @@ def save_schedule(
     The reply has `warnings` if a dependency pairs a run with an earlier day's.
     """
     deployment, definition = deployments.find(code, runtime), definition_in(body)
-    warnings = Proposal(deployment, definition).warnings if definition.awaited_integrations else []
+    warnings = ProposedSchedule(deployment, definition).warnings if definition.awaited_integrations else []
     saved = editing.save(deployment, definition, by=request.user, seen=seen, start=start, accepted=drop_skips)
     document = document_of(saved) | ({"warnings": warnings} if warnings else {})
     return tagged(response, editing.snapshot(deployment, saved), document)
@@ -144,7 +144,7 @@ def compare_schedule(
     limit: Annotated[int, Field(ge=1, le=MAX_TIMES)] = 100,
 ) -> dict[str, Any]:
     """The runs that a PUT of this would add and drop, looking up to 10,000 runs or 3 years ahead. It saves nothing."""
-    proposal = Proposal(deployments.find(code, runtime), definition_in(body))
+    proposal = ProposedSchedule(deployments.find(code, runtime), definition_in(body))
     return proposal.changes(limit)._asdict() | {"skips": proposal.skips, "warnings": proposal.warnings}
 
 

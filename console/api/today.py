@@ -9,7 +9,7 @@ from console.pages.shared.responses import Request
 from runs.forecast import wording
 from runs.forecast.due_runs import DueRun, Standing
 from runs.today import verdict
-from runs.today.day import Day
+from runs.today.day import DayOfRuns
 from schedules.timetables import business_date_of
 
 router = Router(tags=["Running"], auth=Needs(Ability.VIEW))
@@ -56,8 +56,8 @@ class DayOut(BaseModel):
 @router.get("/today", response=DayOut)
 def get_day(request: Request, asked: Query[Asked], paging: Query[Paging]) -> DayOut:
     """The day's runs, done and to come. `limit` counts integrations, and the sentence is about every page."""
-    day = Day(asked.date, request.user.zone, label=asked.label, search=asked.q)
-    found, page, clock = verdict.of(day), day.page(**paging.dict()), verdict.Clock(day)
+    day = DayOfRuns(asked.date, request.user.zone, label=asked.label, search=asked.q)
+    found, page, clock = verdict.of(day), day.page(**paging.dict()), verdict.DayClock(day)
     path = list(day.deadlines[0].critical_path())[:MAX_PATH] if day.deadlines else []
     return DayOut(
         date=day.date,

@@ -143,13 +143,13 @@ def delete_user(
 
 
 @router.post("/invitations", response={201: LinkOut})
-def invite_user(request: Request, body: users.Person) -> links.Issued:
+def invite_user(request: Request, body: users.Person) -> links.IssuedLink:
     """Adds a user with no password, and returns the one-time link with which they choose one."""
     return passwords.invite(body, request.build_absolute_uri("/"), by=request.user)
 
 
 @router.post("/users/{username}/link", response={201: LinkOut})
-def issue_link(request: Request, username: str) -> links.Issued:
+def issue_link(request: Request, username: str) -> links.IssuedLink:
     """A one-time link with which the user chooses a new password. It replaces any earlier link."""
     return passwords.issue_link(users.named(username), request.build_absolute_uri("/"), by=request.user)
 

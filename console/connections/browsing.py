@@ -14,7 +14,9 @@ from console.flows.storage.base import SOURCES
 ACTION = "connection.browse"
 
 
-def browse(connection: Connection, *, by: User, folder: str = "", search: str = "", file: str = "") -> browsing.Folder:
+def browse(
+    connection: Connection, *, by: User, folder: str = "", search: str = "", file: str = ""
+) -> browsing.FolderListing:
     """Call it outside any transaction, since it waits on another system."""
     grants.require_use(by, [connection.code])
     if connection.declaration.family not in SOURCES:

@@ -11,14 +11,14 @@ from console.connections.models import Connection
 from console.connectors.pgp.declaration import OURS, Pgp
 
 if TYPE_CHECKING:
-    from console.connectors.pgp.keys import Key
+    from console.connectors.pgp.keys import PgpKey
 
 WARNING = timedelta(days=30)
 
 
 class HeldKey(NamedTuple):
     whose: str
-    key: "Key"
+    key: "PgpKey"
     fault: str
     expires_soon: bool
 

@@ -23,7 +23,7 @@ from console.flows.records.store import Records
 from console.flows.records.values import Record
 from console.flows.registry import STEPS
 from console.flows.step import Step
-from console.flows.tables.reading import TableRevision
+from console.flows.tables.reading import RevisionFacts
 
 LIMIT = 20_000  # enough that most feeds are tried whole, to their last line and their true totals
 SAMPLE_SIZE = 50
@@ -185,10 +185,10 @@ class _ReadOnlyHost(WritesNothing):
     def connect(self, code: str) -> AbstractContextManager[Any]:
         return self._host.connect(code)
 
-    def table(self, code: str) -> TableRevision:
+    def table(self, code: str) -> RevisionFacts:
         return self._host.table(code)
 
-    def table_rows(self, revision: TableRevision, after: int | None) -> Sequence[tuple[int, str]]:
+    def table_rows(self, revision: RevisionFacts, after: int | None) -> Sequence[tuple[int, str]]:
         return self._host.table_rows(revision, after)
 
     def progress(self, steps: Sequence[StepReport]) -> None:

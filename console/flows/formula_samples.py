@@ -22,7 +22,7 @@ from console.flows.templates import Template
 MAX_SHOWN_LENGTH = 80
 
 
-class Outcome(NamedTuple):
+class SampleResult(NamedTuple):
     """Of a formula, for one record."""
 
     text: str
@@ -77,7 +77,7 @@ class FormulaSample:
             return cls(names, steps, _Given.of(Result.of(context.source(step.main_source))))
         return cls(names, steps, steps[context.turns[-1].loop] if context.row else None)
 
-    def outcomes(self, template: Template, calendar: BusinessCalendar) -> list[Outcome]:
+    def outcomes(self, template: Template, calendar: BusinessCalendar) -> list[SampleResult]:
         """One for each record or, if it uses none, just one."""
         used = {path[0] for path in template.uses}
         steps = {id: given.result() for id, given in self.steps.items() if id in used}
@@ -87,9 +87,9 @@ class FormulaSample:
         return [_outcome(template, names, row) for row in self.rows.result().records.batches(1)]
 
 
-def _outcome(template: Template, names: Mapping[str, Any], row: Any) -> Outcome:
+def _outcome(template: Template, names: Mapping[str, Any], row: Any) -> SampleResult:
     try:
         value = template.value(SimpleNamespace(names=names, row=row))
     except StepError as error:
-        return Outcome(error.detail or error.message, is_error=True)
-    return Outcome(as_text(value).upper() if type(value) is bool else clipped(as_text(value), MAX_SHOWN_LENGTH))
+        return SampleResult(error.detail or error.message, is_error=True)
+    return SampleResult(as_text(value).upper() if type(value) is bool else clipped(as_text(value), MAX_SHOWN_LENGTH))

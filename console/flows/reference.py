@@ -25,7 +25,7 @@ from console.flows.records.store import Records
 from console.flows.records.values import as_json, as_text
 from console.flows.registry import STEPS
 from console.flows.tables.layout import Layout, TableColumn
-from console.flows.tables.reading import TABLES, OpenTables, TableRevision
+from console.flows.tables.reading import TABLES, OpenTables, RevisionFacts
 from console.flows.templates import Template
 
 _GENERATED = re.compile(r"(<!-- Made by python -m console.flows.reference -->\n).*(<!-- End -->)", re.DOTALL)
@@ -130,10 +130,10 @@ def _usage(function: Function, has_subject: bool) -> str:
 
 
 class _ExampleTables:
-    def table(self, code: str) -> TableRevision:
-        return TableRevision(1, code, code, 1, 1, Layout((TableColumn("1", "Code"), TableColumn("2", "Name")), ("1",)))
+    def table(self, code: str) -> RevisionFacts:
+        return RevisionFacts(1, code, code, 1, 1, Layout((TableColumn("1", "Code"), TableColumn("2", "Name")), ("1",)))
 
-    def table_rows(self, revision: TableRevision, after: int | None) -> list[tuple[int, str]]:
+    def table_rows(self, revision: RevisionFacts, after: int | None) -> list[tuple[int, str]]:
         return [(1, '{"1": "DE", "2": "Germany"}')]
 
 

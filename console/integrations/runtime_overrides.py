@@ -10,7 +10,7 @@ from console.integrations import reserved
 from console.runtimes import Runtime
 
 
-class Source(StrEnum):
+class SettingsSource(StrEnum):
     OWN = "own"  # settings made for this runtime
     MAIN = "main"  # those that the default runtime uses
     NONE = "none"  # it has none of its own, and may use no others
@@ -36,8 +36,8 @@ def as_set_up(connections: dict[str, Connection], runtime: Runtime) -> dict[str,
     return connections | {each.code: each.on(runtime, own.get(each.pk)) for each in apart}
 
 
-def sources(codes: Collection[str], runtime: Runtime) -> dict[str, Source]:
+def sources(codes: Collection[str], runtime: Runtime) -> dict[str, SettingsSource]:
     rows = RuntimeSettings.objects.filter(runtime=runtime, connection__code__in=codes)
     own = set(rows.values_list("connection__code", flat=True))
-    otherwise = Source.NONE if runtime.own_settings_only else Source.MAIN
-    return {code: Source.OWN if code in own else otherwise for code in sorted(connection_codes(codes))}
+    otherwise = SettingsSource.NONE if runtime.own_settings_only else SettingsSource.MAIN
+    return {code: SettingsSource.OWN if code in own else otherwise for code in sorted(connection_codes(codes))}

@@ -54,7 +54,7 @@ class Metadata(BaseModel):
     token_endpoint_auth_methods_supported: list[str] = ["client_secret_basic"]
 
 
-class Attempt(NamedTuple):
+class SignInAttempt(NamedTuple):
     """What is remembered while the person is at the provider."""
 
     purpose: dict[str, Any]  # the caller's own
@@ -72,23 +72,23 @@ def begin(provider: Provider, session: SessionBase, redirect_uri: str, purpose: 
     """Returns the address at the provider to send the browser to."""
     with _explaining_faults():
         made = _app(provider).create_authorization_url(redirect_uri)
-    attempt = Attempt(purpose, provider.client, redirect_uri, made["code_verifier"], made["nonce"])
+    attempt = SignInAttempt(purpose, provider.client, redirect_uri, made["code_verifier"], made["nonce"])
     _attempts.set_state_data(session, made["state"], list(attempt))
     return str(made["url"])
 
 
-def resume(provider: Provider, session: SessionBase, reply: Mapping[str, Any]) -> Attempt:
+def resume(provider: Provider, session: SessionBase, reply: Mapping[str, Any]) -> SignInAttempt:
     """The attempt that the provider's reply belongs to. It can be had only once."""
     kept = _attempts.get_state_data(session, reply.get("state"))
     _attempts.clear_state_data(session, reply.get("state"))
     if not kept:
         raise Invalid("That sign-in has expired, was used already, or began in another browser. Start again.")
-    if (attempt := Attempt(*kept)).client != provider.client:
+    if (attempt := SignInAttempt(*kept)).client != provider.client:
         raise Conflict("The settings of single sign-on were changed meanwhile. Start again.")
     return attempt
 
 
-def finish(provider: Provider, attempt: Attempt, reply: Mapping[str, Any]) -> Claims:
+def finish(provider: Provider, attempt: SignInAttempt, reply: Mapping[str, Any]) -> Claims:
     """Exchanges the reply's code for an ID token, and verifies that. No token is kept."""
     if "error" in reply or not reply.get("code"):
         raise _refusal(reply.get("error", "no code"), reply.get("error_description"))

@@ -23,13 +23,13 @@ def require_allowed(username: str) -> None:
 
 
 @transaction.atomic
-def invite(person: users.Person, address: str, *, by: User) -> links.Issued:
+def invite(person: users.Person, address: str, *, by: User) -> links.IssuedLink:
     """Adds a user, with the link at which they choose a password."""
     require_allowed(person.username)
     return links.issue(users.add(users.NewUser(**person.model_dump()), by=by), address, by=by)
 
 
-def issue_link(user: User, address: str, *, by: User | None) -> links.Issued:
+def issue_link(user: User, address: str, *, by: User | None) -> links.IssuedLink:
     require_allowed(user.username)
     return links.issue(user, address, by=by)
 

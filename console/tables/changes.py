@@ -19,7 +19,7 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 _decode = msgspec.json.Decoder(Cells).decode
 
 
-class Stored(NamedTuple):
+class StoredRow(NamedTuple):
     """As much of a `Row` as a change needs, which is far quicker to read."""
 
     id: int
@@ -32,8 +32,8 @@ class Stored(NamedTuple):
         return _decode(self.content)
 
 
-class Change(NamedTuple):
-    previous: Stored | None
+class NewVersion(NamedTuple):
+    previous: StoredRow | None
     position: int
     key: str
     content: str = ""  # none, if the row is deleted
@@ -63,29 +63,31 @@ def verb_for(before: str | None, after: str) -> str:
     return "deleted" if not after else "added" if not before else "moved" if before == after else "changed"
 
 
-def stored(rows: QuerySet[Row]) -> list[Stored]:
-    return list(map(Stored._make, rows.order_by("position").values_list(*Stored._fields)))
+def stored(rows: QuerySet[Row]) -> list[StoredRow]:
+    return list(map(StoredRow._make, rows.order_by("position").values_list(*StoredRow._fields)))
 
 
 def replacing(
-    old: Sequence[Stored], rows: Sequence[Cells], keys: Sequence[str], *, in_place: bool = False
-) -> list[Change]:
+    old: Sequence[StoredRow], rows: Sequence[Cells], keys: Sequence[str], *, in_place: bool = False
+) -> list[NewVersion]:
     """Makes these the table's rows, in this order. With `in_place`, each is the old row at its index."""
     by_key = {row.key: row for row in old}
     earlier = list(old) if in_place else [by_key.pop(key, None) for key in keys]
     places = positions.placed([row and row.position for row in earlier])
-    changes = map(Change, earlier, places, keys, map(_content, rows))
+    changes = map(NewVersion, earlier, places, keys, map(_content, rows))
     return [*_real(changes), *map(_deletion, () if in_place else by_key.values())]
 
 
-def merging(table: Table, rows: Sequence[Cells], keys: Sequence[str], deleted: Collection[str] = ()) -> list[Change]:
+def merging(
+    table: Table, rows: Sequence[Cells], keys: Sequence[str], deleted: Collection[str] = ()
+) -> list[NewVersion]:
     """Adds each row, or lays its cells over those of the row that has its key."""
     old = {row.key: row for row in _having(table, "key", [*keys, *deleted])}
     changes = _laid_over(table, [old.get(key) for key in keys], rows, keys)
     return [*changes, *(_deletion(old[key]) for key in deleted if key in old)]
 
 
-def editing(table: Table, edits: Sequence[Edit], place: Place) -> list[Change]:
+def editing(table: Table, edits: Sequence[Edit], place: Place) -> list[NewVersion]:
     """Optimistic locking by the row: edits of different rows never stand in each other's way."""
     layout, ids = table.layout, [edit.id for edit in edits if edit.id]
     old = {row.id: row for row in _having(table, "id", ids)}
@@ -106,7 +108,7 @@ def editing(table: Table, edits: Sequence[Edit], place: Place) -> list[Change]:
     return [*changes, *(_deletion(old[edit.id]) for edit in edits if edit.delete and edit.id)]
 
 
-def converting(old: Sequence[Stored], was: Layout, layout: Layout) -> list[Change]:
+def converting(old: Sequence[StoredRow], was: Layout, layout: Layout) -> list[NewVersion]:
     """Fits the rows to other columns, or another key. A row that reads the same as before is not stored again."""
     before = [row.cells for row in old]
 
@@ -118,30 +120,32 @@ def converting(old: Sequence[Stored], was: Layout, layout: Layout) -> list[Chang
 
 
 def _laid_over(
-    table: Table, earlier: Sequence[Stored | None], rows: Sequence[Cells], keys: Sequence[str]
-) -> list[Change]:
+    table: Table, earlier: Sequence[StoredRow | None], rows: Sequence[Cells], keys: Sequence[str]
+) -> list[NewVersion]:
     """New rows go at the end."""
     last = Row.objects.filter(table=table.pk).aggregate(last=Max("position"))["last"] or 0
     changes = []
     for old, cells, key in zip(earlier, rows, keys, strict=True):
         last += 0 if old else positions.GAP
-        changes.append(Change(old, old.position if old else last, key, _content(old.cells | cells if old else cells)))
+        changes.append(
+            NewVersion(old, old.position if old else last, key, _content(old.cells | cells if old else cells))
+        )
     return _real(changes)
 
 
-def _having(table: Table, field: str, values: list[str] | list[int]) -> list[Stored]:
+def _having(table: Table, field: str, values: list[str] | list[int]) -> list[StoredRow]:
     chunks = sliced(list[object](values), AT_ONCE)
-    found = (store.current(table).filter(**{f"{field}__in": some}).values_list(*Stored._fields) for some in chunks)
-    return [Stored._make(row) for rows in found for row in rows]
+    found = (store.current(table).filter(**{f"{field}__in": some}).values_list(*StoredRow._fields) for some in chunks)
+    return [StoredRow._make(row) for rows in found for row in rows]
 
 
 def _content(cells: Cells) -> str:
     return _encode({id: text for id, text in cells.items() if text}).decode()
 
 
-def _deletion(row: Stored) -> Change:
-    return Change(row, row.position, row.key)
+def _deletion(row: StoredRow) -> NewVersion:
+    return NewVersion(row, row.position, row.key)
 
 
-def _real(changes: Iterable[Change]) -> list[Change]:
+def _real(changes: Iterable[NewVersion]) -> list[NewVersion]:
     return [change for change in changes if not change.previous or change.previous[1:] != change[1:]]

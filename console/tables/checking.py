@@ -19,14 +19,14 @@ Typed = Mapping[str, Any]  # some of a row's values as they were given, by the i
 Place = Callable[[int], str]  # what to call the row at an index
 
 
-class Fault(NamedTuple):
+class CellFault(NamedTuple):
     row: int
     column: TableColumn
     message: str
 
 
 class BadRows(Invalid):
-    def __init__(self, faults: Sequence[Fault], place: Place) -> None:
+    def __init__(self, faults: Sequence[CellFault], place: Place) -> None:
         self.faults = sorted(faults, key=lambda fault: fault.row)[:MAX_FAULTS]
         named = [f"{place(row)}, {column.name}: {message}" for row, column, message in self.faults[:MAX_NAMED]]
         more = [f"And {len(faults) - MAX_NAMED:,} more."] if len(faults) > MAX_NAMED else []
@@ -64,7 +64,7 @@ def read(layout: Layout, rows: Sequence[Typed], place: Place = numbered) -> list
             if isinstance(text, str):
                 found[index][id] = text.strip() if is_key else text
             else:
-                faults.append(Fault(index, column, str(text)))
+                faults.append(CellFault(index, column, str(text)))
     if faults:
         raise BadRows(faults, place)
     return found
@@ -76,11 +76,11 @@ def keys_of(layout: Layout, rows: Sequence[Cells], place: Place = numbered) -> l
     first: dict[str, int] = {}
     for index, row in enumerate(rows):
         if empty := [column for column in key if not row.get(column.id)]:
-            faults.append(Fault(index, empty[0], "This is the row's key, so it can't be empty."))
+            faults.append(CellFault(index, empty[0], "This is the row's key, so it can't be empty."))
         elif len(text := key_of(key, row)) > MAX_KEY_LENGTH:
-            faults.append(Fault(index, key[0], f"A key can have at most {MAX_KEY_LENGTH} characters."))
+            faults.append(CellFault(index, key[0], f"A key can have at most {MAX_KEY_LENGTH} characters."))
         elif (other := first.setdefault(text, index)) != index:
-            faults.append(Fault(index, key[0], f"{place(other)} has the key {quoted(layout.key_text(row))} too."))
+            faults.append(CellFault(index, key[0], f"{place(other)} has the key {quoted(layout.key_text(row))} too."))
     if faults:
         raise BadRows(faults, place)
     return list(first)
@@ -101,7 +101,8 @@ def stored_key(layout: Layout, values: Sequence[Any]) -> str:
 
 def refuse_taken(layout: Layout, taken: Iterable[tuple[int, Cells]], place: Place) -> NoReturn:
     faults = [
-        Fault(index, layout.key[0], f"Another row has the key {quoted(layout.key_text(row))}.") for index, row in taken
+        CellFault(index, layout.key[0], f"Another row has the key {quoted(layout.key_text(row))}.")
+        for index, row in taken
     ]
     raise BadRows(faults, place)
 

@@ -38,7 +38,7 @@ _DOUBTFUL = {"keep": {"total_row": "keep", "notes": "keep"}, "skip": {"total_row
 _STEP_ADVICE = re.compile(r"(?<=[.?”]) [A-Z][^.“”]*More options[^.]*\.")  # only a step has those options
 
 
-class Sheet(NamedTuple):
+class ImportedRows(NamedTuple):
     """The rows of a file."""
 
     name: str
@@ -89,15 +89,17 @@ class Sheet(NamedTuple):
         return self.fields[:1]
 
 
-class Doubtful(Invalid):
+class RowsInDoubt(Invalid):
     """Some rows may be totals or notes. In a table of codes, one that is called Total may as well be a code."""
 
 
-def pasted(text: str, doubtful: DoubtfulRows | None = None) -> Sheet:
+def pasted(text: str, doubtful: DoubtfulRows | None = None) -> ImportedRows:
     return _settled(partial(_read, csv.FORMAT, BytesIO(text.encode()), PASTED, ""), doubtful)
 
 
-def uploaded(file: IO[bytes], name: str, size: int, sheet: str = "", doubtful: DoubtfulRows | None = None) -> Sheet:
+def uploaded(
+    file: IO[bytes], name: str, size: int, sheet: str = "", doubtful: DoubtfulRows | None = None
+) -> ImportedRows:
     if size > MAX_BYTES:
         raise TooLarge(f"The file is larger than {MAX_BYTES // 10**6} MB.")
     if not (format := format_of(name)):
@@ -105,7 +107,7 @@ def uploaded(file: IO[bytes], name: str, size: int, sheet: str = "", doubtful: D
     return _settled(partial(_read, format, file, name, sheet), doubtful)
 
 
-def _settled(read: Callable[[Options], Sheet], doubtful: DoubtfulRows | None) -> Sheet:
+def _settled(read: Callable[[Options], ImportedRows], doubtful: DoubtfulRows | None) -> ImportedRows:
     """Unless the person has said, no row that a step would pass over or stop at is either taken or left out."""
     if doubtful:
         return read(_DOUBTFUL[doubtful])
@@ -123,12 +125,12 @@ def _settled(read: Callable[[Options], Sheet], doubtful: DoubtfulRows | None) ->
         taken = set(read(_DOUBTFUL["skip"]).lines)
     if lines := [f"{line:,}" for line in whole.lines if line not in taken]:
         which = f"Lines {first_few(lines, 5)}" if lines[1:] else f"Line {lines[0]}"
-        raise Doubtful(f"{which} may be a total or a note, and no row of the table. Say whether to keep such rows.")
+        raise RowsInDoubt(f"{which} may be a total or a note, and no row of the table. Say whether to keep such rows.")
     return whole
 
 
-def _read(format: AnyFormat, file: IO[bytes], name: str, tab: str, options: Options) -> Sheet:
-    sheet = Sheet(name, [], [], [])
+def _read(format: AnyFormat, file: IO[bytes], name: str, tab: str, options: Options) -> ImportedRows:
+    sheet = ImportedRows(name, [], [], [])
     file.seek(0)
     # The first row must name a table's columns, or becomes those of a new one, which the person then sees.
     given = format.read_options.of(options | {"sheet": tab, "expects": lambda name: True})
@@ -152,12 +154,12 @@ def _read(format: AnyFormat, file: IO[bytes], name: str, tab: str, options: Opti
     return sheet._replace(marks=_decimal_marks(sheet, has_semicolons))
 
 
-def _decimal_marks(sheet: Sheet, has_semicolons: bool) -> dict[str, str]:
+def _decimal_marks(sheet: ImportedRows, has_semicolons: bool) -> dict[str, str]:
     columns = {field: [record.get(field) for record in sheet.records] for field in sheet.fields}
     if not any(map(signs_in, columns.values())):
         return {}
     with closing(Records()) as records:
-        records.add(batches.Table(columns))
+        records.add(batches.ColumnBatch(columns))
         records.has_semicolons = has_semicolons
         return {field: mark for field, column in columns.items() if (mark := mark_needed(records, field, column))}
 
@@ -186,7 +188,7 @@ class _Batches:
             texts = {
                 name: [str(each) if each and each.tzinfo else each for each in batch.columns[name]] for name in times
             }
-            yield batches.Table({**batch.columns, **texts})
+            yield batches.ColumnBatch({**batch.columns, **texts})
 
 
 def written(table: Table, revision: TableRevision) -> Iterator[bytes]:

@@ -16,7 +16,7 @@ from console.common.errors import Invalid
 from console.db import bulk
 from console.db.slices import sliced
 from console.flows.tables.layout import Layout
-from console.tables.changes import AT_ONCE, Change
+from console.tables.changes import AT_ONCE, NewVersion
 from console.tables.documents import MAX_ROWS
 from console.tables.models import Row, Table, TableRevision
 
@@ -35,7 +35,7 @@ class Prepared(NamedTuple):
     added: list[tuple[Any, ...]]  # the `_ADDED` fields of the versions that it brings
 
 
-def prepare(table: Table, layout: Layout, changes: Sequence[Change], *, by: str, note: str = "") -> Prepared | None:
+def prepare(table: Table, layout: Layout, changes: Sequence[NewVersion], *, by: str, note: str = "") -> Prepared | None:
     """None if nothing would change."""
     last = table.revision if table.pk else None
     if last and last.layout == layout and not changes:

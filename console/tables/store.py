@@ -10,7 +10,7 @@ from console.common.errors import Forbidden, existing
 from console.db.optimistic_locking import MISSING, Snapshot
 from console.fields import numbered_if_taken
 from console.flows.errors import StepError
-from console.flows.records.batches import Table as Columns
+from console.flows.records.batches import ColumnBatch as Columns
 from console.flows.tables import reading
 from console.tables.models import Row, Table, TableRevision
 
@@ -66,20 +66,20 @@ def holding(search: str, field: str = "words") -> Q:
     return Q(*((f"{field}__contains", word[:200]) for word in words))
 
 
-def for_reading(table: Table, revision: TableRevision | None = None) -> reading.TableRevision:
+def for_reading(table: Table, revision: TableRevision | None = None) -> reading.RevisionFacts:
     at = revision or table.revision
-    return reading.TableRevision(table.pk, table.code, table.name, at.number, at.row_count, at.layout)
+    return reading.RevisionFacts(table.pk, table.code, table.name, at.number, at.row_count, at.layout)
 
 
 class StoredTables:
     """The `TableSource` of runs, of Try and of exports. Whoever hands it out has checked the grants."""
 
-    def table(self, code: str) -> reading.TableRevision:
+    def table(self, code: str) -> reading.RevisionFacts:
         if not (table := with_revisions().filter(code=code).first()):
             raise StepError(f"There is no longer a table with the code “{code}”.")
         return for_reading(table)
 
-    def table_rows(self, revision: reading.TableRevision, after: int | None) -> Sequence[tuple[int, str]]:
+    def table_rows(self, revision: reading.RevisionFacts, after: int | None) -> Sequence[tuple[int, str]]:
         rows = rows_at(revision.table_id, revision.number).order_by("position")
         beyond = rows if after is None else rows.filter(position__gt=after)
         return list(beyond.values_list("position", "content")[:ROWS_AT_ONCE])

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from console.runtimes import DEFAULT_RUNTIME, Runtime
 from runs.alerts import delivery
-from runs.alerts.models import Alert, State
+from runs.alerts.models import Alert, AlertState
 from runs.dashboard import counting
 from runs.lifecycle import leases
 from runs.seals import sealing
@@ -67,7 +67,7 @@ class Clockwork(Engine):
         self.send_alerts()
 
     def send_alerts(self) -> None:
-        if Alert.objects.filter(state=State.WAITING).exists():
+        if Alert.objects.filter(state=AlertState.WAITING).exists():
             self.traveller.shift(delivery.LULL)
             for destination in delivery.due():
                 delivery.deliver(destination)

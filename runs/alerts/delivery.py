@@ -11,7 +11,7 @@ from django.utils import timezone
 from console.db import bulk, recovery
 from console.db.recovery import is_outage
 from runs.alerts import messages, sending
-from runs.alerts.models import Alert, Destination, State
+from runs.alerts.models import Alert, AlertState, Destination
 from runs.alerts.sending import SendResult
 
 LULL = timedelta(seconds=3)  # alerts that come closer together than this go in one message
@@ -27,7 +27,7 @@ SENDERS = 8
 logger = logging.getLogger(__name__)
 
 
-class Dispatcher:
+class AlertDispatcher:
     """Sends to each destination in a thread of a pool, so that a server that doesn't answer holds up no other."""
 
     def __init__(self) -> None:
@@ -61,7 +61,7 @@ def due() -> list[int]:
 def deliver(destination_id: int) -> None:
     if not (destination := _claim(destination_id)):
         return
-    claimed = _alerts_for(destination_id).filter(state=State.SENDING)
+    claimed = _alerts_for(destination_id).filter(state=AlertState.SENDING)
     try:
         message, now = messages.about(claimed), timezone.now()
         if message and _sent_lately(destination_id, now) + 1 >= BURST:
@@ -79,12 +79,12 @@ def retry_now(destination: Destination) -> None:
     """Something may have been fixed, so what has failed is tried again at once."""
     now = timezone.now()
     Destination.objects.filter(pk=destination.pk, failures__gt=0).update(quiet_until=now, failures=0, problem="")
-    _alerts_for(destination.pk).filter(state=State.RETRYING).update(due_at=now)
+    _alerts_for(destination.pk).filter(state=AlertState.RETRYING).update(due_at=now)
 
 
 def _free(now: datetime) -> QuerySet[Destination]:
     """Those that no scheduler is sending to, and that are not backing off or rate limited."""
-    changes = Alert.objects.filter(state=State.WAITING, is_change=True).values("rule__destination")
+    changes = Alert.objects.filter(state=AlertState.WAITING, is_change=True).values("rule__destination")
     has_change = Q(failures=0, quiet_until__lte=now + HEAD_START, pk__in=changes)
     return Destination.objects.filter(Q(quiet_until__lte=now) | has_change, claimed_until__lte=now)
 
@@ -111,17 +111,17 @@ def _claim(destination_id: int) -> Destination | None:
         return None
     destination.claimed_until = now + LEASE
     destination.save(update_fields=["claimed_until"])
-    alerts.filter(due_at__isnull=False).update(state=State.SENDING, due_at=now, attempts=F("attempts") + 1)
+    alerts.filter(due_at__isnull=False).update(state=AlertState.SENDING, due_at=now, attempts=F("attempts") + 1)
     return destination
 
 
 def _hold_repeats(alerts: QuerySet[Alert], now: datetime) -> None:
     """An alert that repeats a recent one waits for the next summary, unless the state has changed since."""
-    fresh = list(alerts.filter(state=State.WAITING, is_change=False).values_list("pk", *messages.TOPIC))
+    fresh = list(alerts.filter(state=AlertState.WAITING, is_change=False).values_list("pk", *messages.TOPIC))
     lately = alerts.filter(sent_at__gt=now - SUMMARY_EVERY).values_list(*messages.TOPIC).annotate(Max("sent_at"))
     told = {tuple(topic): sent_at for *topic, sent_at in lately} if fresh else {}
     repeats = [
-        Alert(pk=pk, state=State.HELD, due_at=sent_at + SUMMARY_EVERY)
+        Alert(pk=pk, state=AlertState.HELD, due_at=sent_at + SUMMARY_EVERY)
         for pk, *topic in fresh
         if (sent_at := told.get(tuple(topic)))
     ]
@@ -135,7 +135,7 @@ def _record(destination: Destination, claimed: QuerySet[Alert], attempt: SendRes
     if not own.update(claimed_until=now):
         return  # this process froze, and another has taken over
     if attempt.ok:
-        claimed.update(state=State.SENT, due_at=None, sent_at=now, outcome=attempt.outcome)
+        claimed.update(state=AlertState.SENT, due_at=None, sent_at=now, outcome=attempt.outcome)
         is_burst = _sent_lately(destination.pk, now) >= BURST
         problem = attempt.outcome if attempt.missed_some else ""
         after = {"quiet_until": now + AFTER_BURST * is_burst, "failures": 0, "problem": problem}
@@ -143,7 +143,7 @@ def _record(destination: Destination, claimed: QuerySet[Alert], attempt: SendRes
         wait = min(FIRST_RETRY * 2 ** min(destination.failures, 10), SLOWEST_RETRY)
         again = now + max(wait, timedelta(seconds=attempt.asked_to_wait))
         too_old = claimed.filter(raised_at__lt=now - GIVE_UP_AFTER, attempts__gte=MIN_ATTEMPTS)
-        too_old.update(state=State.NOT_SENT, due_at=None, outcome=attempt.outcome)
-        claimed.update(state=State.RETRYING, due_at=again, outcome=attempt.outcome)
+        too_old.update(state=AlertState.NOT_SENT, due_at=None, outcome=attempt.outcome)
+        claimed.update(state=AlertState.RETRYING, due_at=again, outcome=attempt.outcome)
         after = {"quiet_until": again, "failures": destination.failures + 1, "problem": attempt.outcome}
     Destination.objects.filter(pk=destination.pk).update(**after)

@@ -113,7 +113,7 @@ NUMBERS = {
 }
 
 
-class State(models.TextChoices):
+class AlertState(models.TextChoices):
     WAITING = "waiting"
     HELD = "held", "Held for a summary"
     SENDING = "sending"
@@ -137,7 +137,7 @@ class Alert(models.Model):
     text = models.TextField()
     is_change = models.BooleanField(db_default=False, default=False)  # of state, so it is never held as a repeat
 
-    state = models.CharField(max_length=8, choices=State, default=State.WAITING)
+    state = models.CharField(max_length=8, choices=AlertState, default=AlertState.WAITING)
     due_at = models.DateTimeField(null=True, default=timezone.now)  # empty once nothing more will be tried
     attempts = models.PositiveIntegerField(default=0)
     sent_at = models.DateTimeField(null=True)

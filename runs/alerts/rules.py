@@ -18,7 +18,7 @@ from console.integrations.labels.models import Label, key_of
 from console.integrations.models import Integration
 from runs.alerts import delivery, destinations, messages, sending, streaks
 from runs.alerts.conditions import MAX_ENDING_DAYS
-from runs.alerts.models import NUMBERS, USUAL, Condition, Destination, Rule, State
+from runs.alerts.models import NUMBERS, USUAL, AlertState, Condition, Destination, Rule
 
 WEEK_MINUTES = 7 * 24 * 60
 
@@ -122,5 +122,5 @@ def _forget_unwatched(rule: Rule) -> None:
         watched += streaks.KINDS
     rule.episodes.exclude(kind__in=watched).delete()
     if not rule.enabled:
-        unsent = rule.alerts.filter(due_at__isnull=False).exclude(state=State.SENDING)
-        unsent.update(state=State.NOT_SENT, due_at=None, outcome="The rule was turned off.")
+        unsent = rule.alerts.filter(due_at__isnull=False).exclude(state=AlertState.SENDING)
+        unsent.update(state=AlertState.NOT_SENT, due_at=None, outcome="The rule was turned off.")

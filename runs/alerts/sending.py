@@ -28,7 +28,7 @@ class SendResult(NamedTuple):
     missed_some: bool = False  # recipients; it is not sent again, as the others have it
 
 
-class Deadline:
+class TimeLimit:
     """Takes the place of a run's `Control` for a driver, and halts it when the time is up."""
 
     def __init__(self, seconds: float) -> None:
@@ -78,7 +78,7 @@ def _attempt_in_child(parent: Parent, connection: Connection, message: Notificat
 
 
 def _attempt(connection: Connection, message: Notification, shared: SharedState | None = None) -> SendResult:
-    deadline = Deadline(SECONDS)
+    deadline = TimeLimit(SECONDS)
     try:
         with connection.open(shared) as messenger:
             sent = messenger.send(message, deadline)

@@ -7,7 +7,7 @@ from console.common.wording import counted, duration
 from console.runtimes import DEFAULT_RUNTIME, on_runtime
 from runs.alerts.models import Alert, Condition, Rule
 from runs.models import Run, Trigger
-from runs.runtimes.clock import Reading
+from runs.runtimes.clock import ClockReading
 
 
 class AlertTarget(NamedTuple):
@@ -106,7 +106,7 @@ def no_workers(runtime_code: str, runtime_name: str, queued: int, *, are_idle: b
     return AlertDraft(Condition.NO_WORKERS, about, f"{who} has no workers", f"{waiting} {advice}", is_change=True)
 
 
-def wrong_clock(reading: Reading, scheduler: str) -> AlertDraft:
+def wrong_clock(reading: ClockReading, scheduler: str) -> AlertDraft:
     whose = f"The clock of the scheduler {scheduler}" if scheduler else "Tickwell's clock"
     if reading.is_behind:
         fault = f"is {reading.gap} behind what is recorded"

@@ -177,23 +177,23 @@ def _pause(base: Base) -> Any:
     return list(Hold.objects.on().filter(runtime_code=base.code).values_list("id"))
 
 
-class Kind(NamedTuple):
+class BaseKind(NamedTuple):
     words: str
     read: Reader
 
 
 KINDS = {
-    "version": Kind("The active version of", _at("version")),
-    "draft": Kind("The draft of", _row(Integration, "id", "edition")),
-    "schedule": Kind("The schedule of", _schedules),
-    "state": Kind("The state of the schedule of", _at("schedule__revision")),
-    "run_as": Kind("The run-as user of", _at("schedule__revision__run_as_name")),
-    "parameters": Kind("A parameter of", _parameters),
-    "calendar": Kind("The calendar", _row(Calendar, "revision")),
-    "table": Kind("The table", _each(_table)),
-    "connection": Kind("The connection", _each(_connection)),
-    "grants": Kind("Who may use the connection", _each(_grants)),
-    "record": Kind("Failed record", _row(FailedRecord, "record", "state", key="pk")),
-    "runtime": Kind("The runtime", _row(Runtime, "time_zone", "own_settings_only", "needs_approval")),
-    "pause": Kind("Pause all on the runtime", _each(_pause)),
+    "version": BaseKind("The active version of", _at("version")),
+    "draft": BaseKind("The draft of", _row(Integration, "id", "edition")),
+    "schedule": BaseKind("The schedule of", _schedules),
+    "state": BaseKind("The state of the schedule of", _at("schedule__revision")),
+    "run_as": BaseKind("The run-as user of", _at("schedule__revision__run_as_name")),
+    "parameters": BaseKind("A parameter of", _parameters),
+    "calendar": BaseKind("The calendar", _row(Calendar, "revision")),
+    "table": BaseKind("The table", _each(_table)),
+    "connection": BaseKind("The connection", _each(_connection)),
+    "grants": BaseKind("Who may use the connection", _each(_grants)),
+    "record": BaseKind("Failed record", _row(FailedRecord, "record", "state", key="pk")),
+    "runtime": BaseKind("The runtime", _row(Runtime, "time_zone", "own_settings_only", "needs_approval")),
+    "pause": BaseKind("Pause all on the runtime", _each(_pause)),
 }

@@ -22,12 +22,12 @@ OF_THE_REQUEST = {"by", "seen", "place", "standing"}
 Operation = Callable[..., Any]
 
 
-class Call(NamedTuple):
+class StoredCall(NamedTuple):
     operation: str  # its dotted path
     arguments: dict[str, Any]
 
     @classmethod
-    def of(cls, operation: Operation, arguments: Mapping[str, Any]) -> "Call":
+    def of(cls, operation: Operation, arguments: Mapping[str, Any]) -> "StoredCall":
         kept = {
             name: _stored(operation, name, value) for name, value in arguments.items() if name not in OF_THE_REQUEST
         }

@@ -41,7 +41,7 @@ class MovedRuns(msgspec.Struct):
     more_dropped: bool
 
 
-class Effect(msgspec.Struct, omit_defaults=True):
+class ProposedEffect(msgspec.Struct, omit_defaults=True):
     """One entry that the change would leave in the audit trail, and what an approver needs to know besides."""
 
     action: str
@@ -55,9 +55,9 @@ class Effect(msgspec.Struct, omit_defaults=True):
     more_schedules: int = 0
 
 
-def of(recorded: Recorded) -> Effect:
+def of(recorded: Recorded) -> ProposedEffect:
     event, target = recorded.event, recorded.target
-    effect = Effect(event.action, event.target, event.changes, version=version_in(recorded))
+    effect = ProposedEffect(event.action, event.target, event.changes, version=version_in(recorded))
     if effect.version and isinstance(target, Deployment) and target.version:
         effect.details = _of_version(outgoing(recorded), target.version)
         effect.warning = _cut_off(target, target.version)

@@ -22,20 +22,20 @@ from console.integrations.models import Deployment, Integration
 from console.runtimes import Runtime
 from runs.approvals import bases, calls, effects, independence
 from runs.approvals.bases import Base, Pinned
-from runs.approvals.calls import Call, Operation
-from runs.approvals.effects import Detail, Effect
-from runs.approvals.reach import Place, Reach
+from runs.approvals.calls import Operation, StoredCall
+from runs.approvals.effects import Detail, ProposedEffect
+from runs.approvals.reach import Affected, Reach
 from schedules.models import Revision
 
 
 class Part(NamedTuple):
     """One operation of a change."""
 
-    call: Call
-    effects: list[Effect]
+    call: StoredCall
+    effects: list[ProposedEffect]
     values: list[list[Detail]]  # for each effect
     bases: list[Pinned]
-    places: list[Place]
+    places: list[Affected]
     editors: set[str]
 
 
@@ -51,7 +51,7 @@ def through(operation: Operation, args: tuple[Any, ...], kwargs: Mapping[str, An
             return result
         trial.note_moved_runs()
         transaction.set_rollback(True)
-    call = Call.of(operation, trial.without_unchanged_values())
+    call = StoredCall.of(operation, trial.without_unchanged_values())
     part = Part(call, trial.effects, trial.values, bases.pinned(trial.bases), trial.places, trial.editors)
     raise ApprovalNeeded([part])
 
@@ -72,10 +72,10 @@ class _Trial:
     def __init__(self, guarded: Mapping[int, Runtime], arguments: dict[str, Any]) -> None:
         self.reach, self.arguments = Reach(guarded), arguments
         self.newest_revision = Revision.objects.aggregate(newest=Max("id", default=0))["newest"]
-        self.effects: list[Effect] = []
+        self.effects: list[ProposedEffect] = []
         self.values: list[list[Detail]] = []
         self.bases: list[Base] = []
-        self.places: list[Place] = []
+        self.places: list[Affected] = []
         self.editors: set[str] = set()
         self.set_parameters: set[str] = set()
 
@@ -87,7 +87,7 @@ class _Trial:
             # A version in the same change may use it, so the approver must see where it leads or what it holds.
             is_shown = event.action.partition(".")[0] in ("connection", "table", "calendar")
             self.effects.append(
-                Effect(event.action, event.target, event.changes if is_shown else {}, needs_approval=False)
+                ProposedEffect(event.action, event.target, event.changes if is_shown else {}, needs_approval=False)
             )
             self.values.append(effects.values_in(recorded) if is_shown else [])
             if is_shown or isinstance(recorded.target, Integration):  # or approving would overwrite later work

@@ -24,7 +24,7 @@ from schedules.models import Calendar, Schedule
 PLACE = ("runtime__code", "integration__code")
 
 
-class Place(NamedTuple):
+class Affected(NamedTuple):
     runtime: str
     integration: str = ""  # empty for the runtime as a whole
 
@@ -36,7 +36,7 @@ class Reach:
         self.guarded = guarded
         self.deployments = Deployment.objects.filter(runtime__in=list(guarded))
 
-    def needing_approval(self, recorded: Recorded) -> list[Place]:
+    def needing_approval(self, recorded: Recorded) -> list[Affected]:
         """Call it as the entry is written, while what it is about still exists."""
         event, target = recorded.event, recorded.target
         if event.action == "integration.activate":
@@ -59,16 +59,16 @@ class Reach:
             case Connection():
                 return self._of_connection(target, event.changes)
             case Runtime():
-                return [Place(target.code)] if target.pk in self.guarded else []
+                return [Affected(target.code)] if target.pk in self.guarded else []
             case Hold():
-                return [Place(target.runtime_code)] if target.runtime_id in self.guarded else []
-        return [Place(runtime.code) for runtime in self.guarded.values()]
+                return [Affected(target.runtime_code)] if target.runtime_id in self.guarded else []
+        return [Affected(runtime.code) for runtime in self.guarded.values()]
 
-    def _of(self, deployment: Deployment) -> list[Place]:
+    def _of(self, deployment: Deployment) -> list[Affected]:
         runtime = self.guarded.get(deployment.runtime_id)
-        return [Place(runtime.code, deployment.integration.code)] if runtime else []
+        return [Affected(runtime.code, deployment.integration.code)] if runtime else []
 
-    def _of_connection(self, connection: Connection, changes: policy.Changes) -> list[Place]:
+    def _of_connection(self, connection: Connection, changes: policy.Changes) -> list[Affected]:
         users = self._users.get(connection.code, [])
         if connection.runtime:
             return [place for place in users if place.runtime == connection.runtime.code]
@@ -78,20 +78,20 @@ class Reach:
         return [place for place in users if place.runtime not in with_own]
 
     @cached_property
-    def _users(self) -> dict[str, list[Place]]:
+    def _users(self) -> dict[str, list[Affected]]:
         """By connection or table: the active versions that use it, and the schedules that wait for a file on it."""
-        found: dict[str, list[Place]] = {}
+        found: dict[str, list[Affected]] = {}
         for codes, *place in self.deployments.exclude(version=None).values_list("version__connections", *PLACE):
             for code in codes:
-                found.setdefault(code, []).append(Place(*place))
+                found.setdefault(code, []).append(Affected(*place))
         waits = Dependency.objects.filter(deployment__in=self.deployments).exclude(connection_code="")
         for code, *place in waits.values_list("connection_code", *(f"deployment__{name}" for name in PLACE)):
-            found.setdefault(code, []).append(Place(*place))
+            found.setdefault(code, []).append(Affected(*place))
         return found
 
 
-def _places(rows: QuerySet[Deployment]) -> list[Place]:
-    return [Place(*place) for place in rows.values_list(*PLACE)]
+def _places(rows: QuerySet[Deployment]) -> list[Affected]:
+    return [Affected(*place) for place in rows.values_list(*PLACE)]
 
 
 def _is_plain_retry(run: Run, changes: policy.Changes) -> bool:

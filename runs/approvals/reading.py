@@ -19,7 +19,7 @@ from console.connections.encryption import WrongKey
 from console.integrations.models import Version
 from console.runtimes import Runtime
 from runs.approvals import content
-from runs.approvals.effects import Detail, Effect
+from runs.approvals.effects import Detail, ProposedEffect
 from runs.approvals.models import Change
 from runs.models import Run, Status
 
@@ -44,7 +44,7 @@ class Record(NamedTuple):
 
 class Item(NamedTuple):
     heading: str
-    effect: Effect
+    effect: ProposedEffect
     lines: list[ChangedValue]
     details: list[Detail]
     records: list[Record]
@@ -59,11 +59,11 @@ def runtime_names(change: Change) -> list[str]:
     return [names.get(code, code) for code in change.runtimes]
 
 
-def effects_of(change: Change) -> list[Effect]:
-    return msgspec.convert(change.effects, list[Effect])
+def effects_of(change: Change) -> list[ProposedEffect]:
+    return msgspec.convert(change.effects, list[ProposedEffect])
 
 
-def title_of(effects: Sequence[Effect]) -> str:
+def title_of(effects: Sequence[ProposedEffect]) -> str:
     needing = [effect for effect in effects if effect.needs_approval]
     [first] = _described(needing[:1])
     return _heading(first) + (f", and {len(needing) - 1:,} more" if needing[1:] else "")
@@ -93,7 +93,7 @@ def items(change: Change, user: User) -> list[Item]:
     ]
 
 
-def _described(effects: Sequence[Effect]) -> list[reading.DescribedEntry]:
+def _described(effects: Sequence[ProposedEffect]) -> list[reading.DescribedEntry]:
     next_id = chain.head().number + 1
     return reading.of([Entry(id=next_id, action=e.action, target=e.target, changes=e.changes) for e in effects])
 
@@ -111,7 +111,7 @@ def _heading(described: reading.DescribedEntry) -> str:
     return f"{_ASKED.get(verb) or verb.removesuffix('ed')} {rest}: {target}"
 
 
-def _records(effects: Sequence[Effect], own: Sequence[str]) -> dict[tuple[str, str] | None, list[Record]]:
+def _records(effects: Sequence[ProposedEffect], own: Sequence[str]) -> dict[tuple[str, str] | None, list[Record]]:
     """A version that does the same counts, whatever its number."""
     if not (wanted := {effect.version for effect in effects if effect.version}):
         return {}

@@ -12,12 +12,12 @@ from runs.dashboard.models import Tally
 Span = Literal["day", "week", "month"]
 
 
-class Bucket(NamedTuple):
+class TimeBucket(NamedTuple):
     start: datetime
     numbers: Counter[str]  # by the kinds of Tally
 
 
-def over(span: Span, zone: tzinfo) -> list[Bucket]:
+def over(span: Span, zone: tzinfo) -> list[TimeBucket]:
     """The last 24 hours by the hour, or the last 7 or 30 days by the day in that zone."""
     now = timezone.now().astimezone(zone).replace(minute=0, second=0, microsecond=0)
     if span == "day":
@@ -26,7 +26,7 @@ def over(span: Span, zone: tzinfo) -> list[Bucket]:
         starts = [
             (now.replace(hour=0) - timedelta(days=back)).astimezone(UTC) for back in range(7 if span == "week" else 30)
         ]
-    buckets = [Bucket(start, Counter()) for start in starts]
+    buckets = [TimeBucket(start, Counter()) for start in starts]
     index = Case(*(When(quarter__gte=start, then=n) for n, start in enumerate(starts)))
     tallies = Tally.objects.filter(quarter__gte=starts[-1]).values_list(index, "kind")
     for n, kind, number in tallies.annotate(Sum("number")):

@@ -4,7 +4,7 @@ from console.fields import JSONTextField
 from console.integrations.models import Deployment
 
 
-class State(models.TextChoices):
+class DeliveryState(models.TextChoices):
     INTENDED = "intended"  # its run has not told the outcome
     DELIVERED = "delivered"
     UNKNOWN = "unknown"
@@ -21,7 +21,7 @@ class Delivery(models.Model):
     part = models.PositiveIntegerField()
     step = models.CharField(max_length=64)
     target = models.TextField()
-    state = models.CharField(max_length=9, choices=State)
+    state = models.CharField(max_length=9, choices=DeliveryState)
     identities = models.BinaryField()  # digests, never values
     is_resumable = models.BooleanField()  # it left with its id as an idempotency key
     about = models.CharField(max_length=16, blank=True)

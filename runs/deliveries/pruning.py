@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from runs.deliveries.models import Delivery, State
+from runs.deliveries.models import Delivery, DeliveryState
 from runs.models import Run
 
 BATCH = 500
@@ -20,4 +20,4 @@ def erase_replies(before: datetime) -> int:
 def abandoned() -> QuerySet[Delivery]:
     """Those that bind only the repeats of a run that has been pruned."""
     has_run = Exists(Run.objects.filter(pk=OuterRef("run_id")))
-    return Delivery.objects.filter(~has_run, of_sequence=False, state=State.DELIVERED)
+    return Delivery.objects.filter(~has_run, of_sequence=False, state=DeliveryState.DELIVERED)

@@ -12,7 +12,7 @@ from runs.models import Run, Status, Trigger
 
 
 @dataclass(frozen=True)
-class Scope:
+class DeliveryScope:
     run: Run
     request: str  # the same for runs that were asked for the same thing, and empty for an ordinary one
     of_sequence: bool  # it does the sequence's work, so that the next run would send the same records

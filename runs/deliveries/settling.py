@@ -15,9 +15,9 @@ from console.flows.program import Program
 from console.integrations import memory
 from console.integrations.models import Deployment
 from console.integrations.programs import programs_of
-from runs.deliveries.models import Delivery, State
+from runs.deliveries.models import Delivery, DeliveryState
 from runs.deliveries.open_items import spare_for_open_items
-from runs.deliveries.scopes import Scope
+from runs.deliveries.scopes import DeliveryScope
 from runs.deliveries.store import IDS_AT_ONCE
 from runs.failed_records import recording
 from runs.failed_records.models import UNSETTLED, FailedRecord
@@ -46,14 +46,14 @@ def _with_deliveries(deployment_ids: Any) -> QuerySet[Deployment, tuple[int]]:
 
 def _list_unanswered(run: Run) -> None:
     """Intents with no outcome become failed records, unless the run has listed them itself."""
-    unanswered = _of(run).filter(run_id=run.pk, state=State.INTENDED)
+    unanswered = _of(run).filter(run_id=run.pk, state=DeliveryState.INTENDED)
     if not (stored := list(unanswered.values_list("rejections", flat=True))):
         return
     listed = set(FailedRecord.objects.filter(run=run.pk).values_list("delivery", flat=True))
     rejections = {each.delivery: each for data in stored for each in msgpack.decode(data, type=list[Rejection])}
     if unlisted := [each for delivery, each in rejections.items() if delivery not in listed]:
         recording.record(run, unlisted)
-    unanswered.update(state=State.UNKNOWN, rejections=b"")
+    unanswered.update(state=DeliveryState.UNKNOWN, rejections=b"")
 
 
 def _clear(success: Run) -> None:
@@ -61,22 +61,22 @@ def _clear(success: Run) -> None:
     if success.trigger == Trigger.RECORDS:
         # A later run may read the same records again, or go by an older version that was spared.
         if not (_is_work_owed(success) or _of(success).exclude(spared_by=0).exists()):
-            _of(success).filter(run_id=success.pk, state=State.DELIVERED).delete()
+            _of(success).filter(run_id=success.pk, state=DeliveryState.DELIVERED).delete()
         return
-    done = Scope.of(success).done()
+    done = DeliveryScope.of(success).done()
     earlier = done.exclude(run_id=success.pk)
     if earlier.exists():
         if earlier.filter(of_sequence=True, event_time__gt=success.event_time).exists() and _goes_by_time(success):
             return  # the next run will read the later time's records again
-        unknown = earlier.filter(state=State.UNKNOWN)
+        unknown = earlier.filter(state=DeliveryState.UNKNOWN)
         if success.in_sequence and success.deployment and unknown.exists():  # their keys are not spared
             memory.doubt_for_good(success.deployment)
         _drop_settled(unknown, success)
-        spare_for_open_items(earlier.filter(state=State.DELIVERED), success)
-    done.filter(state=State.DELIVERED).exclude(spared_by=success.pk).delete()
+        spare_for_open_items(earlier.filter(state=DeliveryState.DELIVERED), success)
+    done.filter(state=DeliveryState.DELIVERED).exclude(spared_by=success.pk).delete()
     done.filter(spared_by=success.pk).update(identities=F("spared"), answers={}, spared=b"")
     if success.in_sequence:  # what is left was sent with values of its own, and binds only runs that have the same
-        left = _of(success).filter(of_sequence=True, state=State.DELIVERED).exclude(pk__in=done)
+        left = _of(success).filter(of_sequence=True, state=DeliveryState.DELIVERED).exclude(pk__in=done)
         left.update(of_sequence=False)
 
 
@@ -114,11 +114,11 @@ def settle(deployment_id: int, deliveries: Iterable[str], arrived: bool) -> None
     positions = defaultdict(list)
     for id, _, position in (delivery.partition(":") for delivery in deliveries):
         positions[id].append(position)
-    unknown = Delivery.objects.filter(deployment=deployment_id).exclude(state=State.DELIVERED)
+    unknown = Delivery.objects.filter(deployment=deployment_id).exclude(state=DeliveryState.DELIVERED)
     for ids in sliced(list(positions), IDS_AT_ONCE):
         whole = unknown.filter(effect__in=[id for id in ids if "" in positions[id]])
         if arrived:
-            whole.update(state=State.DELIVERED, rejections=b"")
+            whole.update(state=DeliveryState.DELIVERED, rejections=b"")
         else:
             whole.delete()
         rows = list(unknown.filter(effect__in=ids).only("effect", "answers"))
@@ -128,4 +128,4 @@ def settle(deployment_id: int, deliveries: Iterable[str], arrived: bool) -> None
 
 
 def forget(deployment: Deployment) -> None:
-    Delivery.objects.filter(deployment=deployment.pk or 0, state=State.DELIVERED).delete()
+    Delivery.objects.filter(deployment=deployment.pk or 0, state=DeliveryState.DELIVERED).delete()

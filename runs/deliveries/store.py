@@ -9,16 +9,16 @@ from msgspec import msgpack
 
 from console.db import bulk
 from console.db.slices import sliced
-from console.flows.deliveries.entries import Changes, Entry, Intent, Outcome
-from runs.deliveries.models import Delivery, State
-from runs.deliveries.scopes import Scope
+from console.flows.deliveries.entries import Arrival, Changes, Intent, LogEntry
+from runs.deliveries.models import Delivery, DeliveryState
+from runs.deliveries.scopes import DeliveryScope
 
 PAGE = 2000
 PAGE_BYTES = 4_000_000
 IDS_AT_ONCE = 5000
 
 
-def read(scope: Scope, target: str, others: Sequence[str], after: int) -> list[Entry]:
+def read(scope: DeliveryScope, target: str, others: Sequence[str], after: int) -> list[LogEntry]:
     rows = Delivery.objects.filter(deployment=scope.run.deployment_id or 0, target=target, pk__gt=after)
     if not rows.exists():  # as is usual, and much quicker to ask
         return []
@@ -31,14 +31,14 @@ def read(scope: Scope, target: str, others: Sequence[str], after: int) -> list[E
     return [_entry(scope, row) for row in rows.filter(pk__lte=last).defer("rejections")]
 
 
-def _entry(scope: Scope, row: Delivery) -> Entry:
-    return Entry(
+def _entry(scope: DeliveryScope, row: Delivery) -> LogEntry:
+    return LogEntry(
         position=row.pk,
         id=row.effect,
         run=row.run_id,
         identities=bytes(row.identities),
         about=row.about,
-        is_unknown=row.state != State.DELIVERED,
+        is_unknown=row.state != DeliveryState.DELIVERED,
         is_resumable=row.is_resumable,
         is_binding=scope.is_bound_by(row),
         answers={int(position): arrived for position, arrived in row.answers.items()},
@@ -46,7 +46,7 @@ def _entry(scope: Scope, row: Delivery) -> Entry:
     )
 
 
-def write(scope: Scope, changes: Changes) -> None:
+def write(scope: DeliveryScope, changes: Changes) -> None:
     """It is called again after a commit that reported an error, which may have succeeded all the same."""
     if changes.voided:
         voided = Delivery.objects.filter(deployment=scope.run.deployment_id or 0, step__in=changes.voided)
@@ -65,10 +65,10 @@ def write(scope: Scope, changes: Changes) -> None:
             Delivery.objects.filter(effect=id, step=step, about__in=some).delete()
 
 
-def _add(scope: Scope, intents: Sequence[Intent]) -> None:
+def _add(scope: DeliveryScope, intents: Sequence[Intent]) -> None:
     if not intents or Delivery.objects.filter(effect=intents[0].id, part=intents[0].part).exists():
         return
-    shared = scope.columns | {"state": State.INTENDED, "sent_at": timezone.now()}
+    shared = scope.columns | {"state": DeliveryState.INTENDED, "sent_at": timezone.now()}
     bulk.insert(
         [
             bulk.unsaved(
@@ -89,10 +89,10 @@ def _add(scope: Scope, intents: Sequence[Intent]) -> None:
     )
 
 
-def _conclude(scope: Scope, outcomes: Sequence[Outcome]) -> None:
+def _conclude(scope: DeliveryScope, outcomes: Sequence[Arrival]) -> None:
     """An effect that was sent again under its key becomes this run's."""
     for ids in sliced([each.id for each in outcomes], IDS_AT_ONCE):
-        Delivery.objects.filter(effect__in=ids).update(state=State.DELIVERED, rejections=b"", **scope.columns)
+        Delivery.objects.filter(effect__in=ids).update(state=DeliveryState.DELIVERED, rejections=b"", **scope.columns)
     told = {each.id: each for each in outcomes if each.reply or each.refused}
     for ids in sliced(list(told), IDS_AT_ONCE):
         rows = [

@@ -11,7 +11,7 @@ from django.db.models.functions import Length
 
 from console.flows.deliveries.entries import WHOLE
 from console.flows.deliveries.identities import PACKED_BYTES
-from runs.deliveries.models import Delivery, State
+from runs.deliveries.models import Delivery, DeliveryState
 from runs.failed_records.models import FailedRecord
 from runs.models import Run, Status
 
@@ -36,7 +36,7 @@ def _by_step(run: Run) -> dict[str, dict[str, int]]:
     )
     for step, state, refused, effects, size, whole in groups.order_by():
         records = size // PACKED_BYTES - effects * len(refused)
-        if state == State.DELIVERED:
+        if state == DeliveryState.DELIVERED:
             tallies[step].update(delivered=records, delivered_whole=whole)
         else:
             tallies[step].update(unanswered=records, unanswered_whole=whole)

@@ -13,7 +13,7 @@ from console.common.wording import storable
 from console.db import bulk
 from console.db.slices import sliced
 from console.flows.errors import Fate
-from console.flows.failed_records.items import DueItem, Findings, KnownItem, Rejection
+from console.flows.failed_records.items import DueItem, ItemFindings, KnownItem, Rejection
 from console.flows.records.digests import digest
 from console.integrations.models import Deployment
 from runs.failed_records import settling
@@ -120,7 +120,7 @@ def _next_offer(item: FailedRecord) -> datetime:
     return timezone.now() + wait
 
 
-def conclude(run: Run, findings: Findings) -> None:
+def conclude(run: Run, findings: ItemFindings) -> None:
     settling.update_flags([run.deployment_id or 0])  # takes its lock
     for ids, happening, from_source in [
         (findings.delivered, Happening.DELIVERED, True),

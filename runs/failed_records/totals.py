@@ -7,7 +7,7 @@ from django.db.models import Count, Max, Min
 from runs.failed_records.models import UNSETTLED, FailedRecord
 
 
-class Total(NamedTuple):
+class ItemCount(NamedTuple):
     """Of one deployment's items in one state."""
 
     state: str
@@ -17,9 +17,9 @@ class Total(NamedTuple):
     newest: int
 
 
-def unsettled(deployment_id: int | None = None) -> list[Total]:
+def unsettled(deployment_id: int | None = None) -> list[ItemCount]:
     items = FailedRecord.objects.filter(state__in=UNSETTLED)
     if deployment_id is not None:
         items = items.filter(deployment=deployment_id)
     groups = items.values_list("state", "deployment").annotate(Count("pk"), Min("pk"), Max("pk"))
-    return list(map(Total._make, groups))
+    return list(map(ItemCount._make, groups))

@@ -42,7 +42,7 @@ class Period(Document):
     reprocess: bool = False
 
 
-class Plan(NamedTuple):
+class BackfillPlan(NamedTuple):
     previous: datetime  # the first run's previous event time
     times: list[datetime]
     revision: Revision
@@ -55,7 +55,7 @@ class Plan(NamedTuple):
         ]
 
 
-def plan(deployment: Deployment, period: Period) -> Plan:
+def plan(deployment: Deployment, period: Period) -> BackfillPlan:
     """The period's due times, by the schedule as it is now."""
     if not _EVENT_TIMES.search(exactjson.encode(require_active(deployment).definition)):
         raise Conflict(
@@ -75,7 +75,7 @@ def plan(deployment: Deployment, period: Period) -> Plan:
     if len(times) > MAX_TIMES:
         raise Invalid.at("until", f"The period holds more than {MAX_TIMES:,} due times. Backfill it in parts.")
     [previous] = timetable.latest(period.since - LOOK_BACK, times[0] - SECOND, 1) or [period.since]
-    return Plan(previous, times, revision, timetable)
+    return BackfillPlan(previous, times, revision, timetable)
 
 
 @proposable

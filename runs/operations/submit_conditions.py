@@ -7,7 +7,7 @@ from console.accounts.models import User
 from console.common.errors import Busy
 from console.connections import asking
 from console.flows.errors import StepError
-from console.flows.storage.arrivals import Sighting
+from console.flows.storage.arrivals import FileSighting
 from console.integrations import runtime_overrides
 from console.integrations.models import Deployment
 from runs.lifecycle import creation
@@ -41,7 +41,9 @@ def _look_for(wanted: Sequence[FileCondition], deployment: Deployment, by: User)
                 raise StepError(barred)
             seen[code] = asking.in_child(files.look, connections[code], own, seconds=LOOK_SECONDS)
         except (StepError, Busy) as error:
-            seen[code] = dict.fromkeys(own, Sighting(fault=error.detail if isinstance(error, Busy) else error.message))
+            seen[code] = dict.fromkeys(
+                own, FileSighting(fault=error.detail if isinstance(error, Busy) else error.message)
+            )
     return {
         each.identity: files.as_seen(each, seen[each.connection].get(each.pattern), deployment, is_still=True)
         for each in wanted

@@ -59,7 +59,7 @@ class BackgroundJob:
 
 
 def all_jobs() -> list[BackgroundJob]:
-    dispatcher = delivery.Dispatcher()
+    dispatcher = delivery.AlertDispatcher()
     return [
         BackgroundJob(waits.recheck, every=0.5, rest=0.02),
         BackgroundJob(waits.recheck_all, every=3600, first=3),

@@ -31,7 +31,7 @@ TICK_SECONDS = 0.2
 logger = logging.getLogger("serve")
 
 
-class Progress:
+class StallTimer:
     """How long a child has been stalled: as long as it last reported, and for as long as it has been silent since.
 
     Silence is counted in the supervisor's own ticks, of which there are none while the machine sleeps. It doesn't count
@@ -55,7 +55,7 @@ class Progress:
         return self.stalled_for or 0
 
 
-class ChildProcess:
+class SupervisedProcess:
     def __init__(self, arguments: list[str], stall_seconds: float) -> None:
         self.arguments, self.stall_seconds = arguments, stall_seconds
         self.delay = 0.0
@@ -83,7 +83,7 @@ class ChildProcess:
 
     def _start(self) -> None:
         self.started_at, self.restart_at = time.monotonic(), None
-        self.progress = Progress()
+        self.progress = StallTimer()
         self.process = multiprocessing.get_context("fork").Process(target=self._live)
         signal.pthread_sigmask(signal.SIG_BLOCK, shutdown.SIGNALS)  # until the child has dropped our handlers
         try:
@@ -107,7 +107,7 @@ class ChildProcess:
 
 def supervise(host: str, port: int, stall_seconds: float) -> None:
     commands = [["web", "--host", host, "--port", str(port)], ["engine"]]
-    children = [ChildProcess(command, stall_seconds) for command in commands]
+    children = [SupervisedProcess(command, stall_seconds) for command in commands]
 
     def kill() -> None:
         for child in children:

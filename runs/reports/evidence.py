@@ -38,7 +38,7 @@ _USUAL = Q(status=Status.SUCCEEDED, last_due_at=F("due_at"), covers=1, reason=""
 _USUAL &= Q(waited_until=None, deadline_at=None, release__isnull=True)
 
 
-class Subject(NamedTuple):
+class ReportSubject(NamedTuple):
     """An integration on a runtime. Once it is deleted, it has no deployment."""
 
     integration: str
@@ -78,13 +78,13 @@ class _Original(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    subject: Subject
+    subject: ReportSubject
     expected: ExpectedTimes
     entries: Iterable[DueTimeEntry]  # in order of time, from any that began before the period and reaches into it
     next_due_at: datetime | None
 
 
-def gather(subjects: list[Subject], since: datetime, until: datetime) -> Iterator[Evidence]:
+def gather(subjects: list[ReportSubject], since: datetime, until: datetime) -> Iterator[Evidence]:
     """In the subjects' order."""
     for some in sliced(subjects, MAX_SUBJECTS):
         revisions, early = _revisions(some, since, until), _spanning(some, since)
@@ -94,7 +94,7 @@ def gather(subjects: list[Subject], since: datetime, until: datetime) -> Iterato
             yield Evidence(subject, expected, chain(early[subject], entries), coming.get(subject.deployment or 0))
 
 
-def _revisions(subjects: list[Subject], since: datetime, until: datetime) -> dict[Subject, list[Revision]]:
+def _revisions(subjects: list[ReportSubject], since: datetime, until: datetime) -> dict[ReportSubject, list[Revision]]:
     """Those in force during the period. An entry that reaches beyond it needs no other, as none spans two revisions."""
     newer = Revision.objects.filter(id__gt=OuterRef("id"), since__lte=since)
     alike = Q(deployment=None, integration_code=OuterRef("integration_code"), runtime_code=OuterRef("runtime_code"))
@@ -107,11 +107,11 @@ def _revisions(subjects: list[Subject], since: datetime, until: datetime) -> dic
             revision = bulk.unsaved(Revision, definition=decoded(definition), **dict(zip(timing, cells, strict=True)))
             if calendar_id:
                 revision.calendar = calendar(pk=calendar_id)
-            found[Subject(code, runtime, deployment)].append(revision)
+            found[ReportSubject(code, runtime, deployment)].append(revision)
     return found
 
 
-def _spanning(subjects: list[Subject], time: datetime) -> dict[Subject, list[DueTimeEntry]]:
+def _spanning(subjects: list[ReportSubject], time: datetime) -> dict[ReportSubject, list[DueTimeEntry]]:
     """The entries that began before this time and reach it."""
     earlier = _scheduled().filter(due_at__lt=time)
     newest = earlier.filter(deployment=OuterRef("pk")).order_by("-due_at").values("id")[:1]
@@ -120,7 +120,9 @@ def _spanning(subjects: list[Subject], time: datetime) -> dict[Subject, list[Due
     return _by_subject(subjects, *(runs.filter(last_due_at__gte=time) for runs in candidates))
 
 
-def _entries(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[tuple[Subject, Iterable[DueTimeEntry]]]:
+def _entries(
+    subjects: list[ReportSubject], runs: QuerySet[Run]
+) -> Iterator[tuple[ReportSubject, Iterable[DueTimeEntry]]]:
     for group in _grouped(subjects, runs):
         if len(group) == 1:
             yield group[0], _in_chunks(runs.filter(group[0].runs()))
@@ -128,12 +130,12 @@ def _entries(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[tuple[Sub
             yield from _by_subject(group, runs.filter(_existing(group)), runs.filter(_deleted(group))).items()
 
 
-def _grouped(subjects: list[Subject], runs: QuerySet[Run]) -> Iterator[list[Subject]]:
+def _grouped(subjects: list[ReportSubject], runs: QuerySet[Run]) -> Iterator[list[ReportSubject]]:
     """Groups that have at most MAX_ENTRIES entries in all. A subject with more is a group of its own."""
     sizes: dict[Any, int] = {}
     for whose, key in [(_existing(subjects), "deployment"), (_deleted(subjects), "integration_code")]:
         sizes.update(runs.filter(whose).values_list(key).annotate(entries=Count("*")))
-    group: list[Subject] = []
+    group: list[ReportSubject] = []
     total = 0
     for subject in subjects:
         size = sizes.get(subject.deployment or subject.integration, 0)
@@ -154,8 +156,8 @@ def _in_chunks(runs: QuerySet[Run]) -> Iterator[DueTimeEntry]:
 
 
 def _by_subject(
-    subjects: list[Subject], existing: QuerySet[Run], deleted: QuerySet[Run]
-) -> dict[Subject, list[DueTimeEntry]]:
+    subjects: list[ReportSubject], existing: QuerySet[Run], deleted: QuerySet[Run]
+) -> dict[ReportSubject, list[DueTimeEntry]]:
     if settings.EMBEDDED:  # SQLite then reads the table in order, and each of its pages once
         existing = Run.objects.filter(pk__in=existing.values("pk"))
     found: dict[Any, list[DueTimeEntry]] = defaultdict(list)
@@ -207,13 +209,13 @@ def _scheduled() -> QuerySet[Run]:
     return Run.objects.filter(Q(rewound_at=EPOCH) | Q(rewound_at__gte=F("due_at")), trigger=trigger)
 
 
-def _deployments(subjects: list[Subject]) -> RawSQL:
+def _deployments(subjects: list[ReportSubject]) -> RawSQL:
     return id_list(subject.deployment for subject in subjects if subject.deployment)
 
 
-def _existing(subjects: list[Subject]) -> Q:
+def _existing(subjects: list[ReportSubject]) -> Q:
     return Q(deployment__in=_deployments(subjects))
 
 
-def _deleted(subjects: list[Subject]) -> Q:
+def _deleted(subjects: list[ReportSubject]) -> Q:
     return Q(deployment=None, integration_code__in=[each.integration for each in subjects if not each.deployment])

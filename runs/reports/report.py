@@ -13,7 +13,7 @@ from console.audit_reading.filters import Typed
 from console.common.errors import Invalid
 from console.integrations.models import Deployment
 from runs.reports import data_versions, evidence, reconciling
-from runs.reports.evidence import Subject
+from runs.reports.evidence import ReportSubject
 from runs.reports.outcomes import FLAGGED, Outcome, ReportLine
 from runs.reports.period import ReportPeriod
 from schedules.models import Revision
@@ -106,13 +106,13 @@ class Report:
                 summary.totals.append(ScheduleTotal(*whose, is_deleted, due, flagged, counts, met, missed, releases))
         return summary
 
-    def _by_subject(self, *, brief: bool) -> Iterator[tuple[Subject, Iterator[ReportLine]]]:
+    def _by_subject(self, *, brief: bool) -> Iterator[tuple[ReportSubject, Iterator[ReportLine]]]:
         subjects = list(self.names) if self.since <= self.until else []
         for each in evidence.gather(subjects, self.since, self.until):
             titles = self.names[each.subject]
             yield each.subject, reconciling.lines(each, titles, self.since, self.until, self.now, brief=brief)
 
-    def _subjects(self) -> dict[Subject, tuple[str, str]]:
+    def _subjects(self) -> dict[ReportSubject, tuple[str, str]]:
         """Each with its name and its runtime's. One with no schedule counts too, as history may show it as due."""
         revisions, deployments = Revision.objects.all(), Deployment.objects.all()
         if self.integration:
@@ -122,7 +122,7 @@ class Report:
             deployments = deployments.filter(integration__code__in=found.codes)
         scheduled = revisions.values_list("integration_code", "runtime_code", "deployment").distinct()
         deployed = deployments.values_list("integration__code", "runtime__code", "id")
-        subjects = {Subject(*each) for each in {*scheduled, *deployed}}
+        subjects = {ReportSubject(*each) for each in {*scheduled, *deployed}}
         if self.integration and not subjects:
             raise Invalid.at("integration", f"“{self.integration}” has been deleted, and never had a schedule.")
         integrations = names.NameHistory(names.INTEGRATION, found.codes if self.integration else None)

@@ -30,7 +30,7 @@ PRUNING_PACE, PRUNING_STEP = 2, timedelta(hours=12)
 NONE = timedelta()
 
 
-class Reading(NamedTuple):
+class ClockReading(NamedTuple):
     now: datetime
     error: timedelta = NONE  # how far the clock is ahead of what is believed, or if negative, behind
 
@@ -71,17 +71,17 @@ class Watch:
         self.last_trusted: _Mark | None = None
         self.jump: tuple[_Mark, datetime] | None = None  # when it was first seen, and the time on record then
 
-    def read(self) -> Reading:
+    def read(self) -> ClockReading:
         """Makes no query for as long as a trusted clock runs evenly."""
         mark = _Mark(timezone.now(), uptime())
         if self.is_trusted and self.last_trusted and abs(self.last_trusted.error_of(mark)) <= TOLERANCE:
-            return Reading(mark.time)
+            return ClockReading(mark.time)
         return self.review()
 
-    def review(self) -> Reading:
+    def review(self) -> ClockReading:
         return self._judge(*_observe())
 
-    def vouch(self) -> Reading:
+    def vouch(self) -> ClockReading:
         """Puts the time on record, if it is trusted. Schedulers do this every few seconds."""
         record, mark = _observe()
         reading, fields = self._judge(record, mark), self._fields(mark)
@@ -103,12 +103,12 @@ class Watch:
         ClockRecord.objects.update(**self._fields(mark), pruning_time=pruning_time())
         return mark.time
 
-    def _judge(self, record: Any, mark: _Mark) -> Reading:
+    def _judge(self, record: Any, mark: _Mark) -> ClockReading:
         error = self._error(record, mark) if record else NONE
         self.is_trusted = not error
         if not error:
             self.last_trusted, self.jump = mark, None
-        return Reading(mark.time, error)
+        return ClockReading(mark.time, error)
 
     def _error(self, record: Any, mark: _Mark) -> timedelta:
         since_record: timedelta = mark.time - record.time

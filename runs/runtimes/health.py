@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 
 from console.runtimes import Runtime
 from runs.runtimes import clock, workload
-from runs.runtimes.clock import Reading
+from runs.runtimes.clock import ClockReading
 from runs.runtimes.models import Heartbeat, Hold
 from runs.runtimes.workload import Workload
 
@@ -39,7 +39,7 @@ class Health:
     scheduler_heard_at: datetime | None
     unserved: list[Unserved]
     workloads: list[Workload]
-    clock: Reading  # this process's, or if that is trusted, that of a scheduler whose clock is not
+    clock: ClockReading  # this process's, or if that is trusted, that of a scheduler whose clock is not
     clock_of: str  # that scheduler's name
 
     @property
@@ -61,7 +61,7 @@ def check() -> Health:
     reading, clock_of = clock.watch.review(), ""
     if reading.is_trusted and (odd := next((each for each in living if each.clock_error), None)):
         error = timedelta(seconds=odd.clock_error)
-        reading, clock_of = Reading(reading.now + error, error), odd.name
+        reading, clock_of = ClockReading(reading.now + error, error), odd.name
     return Health(
         scheduler_is_silent=has_settled and not living,
         scheduler_heard_at=max((scheduler.heartbeat_at for scheduler in schedulers), default=None),
@@ -105,6 +105,6 @@ def heartbeat_timeout() -> timedelta:
     return timedelta(seconds=max(settings.LEASE_SECONDS, MIN_TIMEOUT_SECONDS))
 
 
-def _is_overdue(load: Workload, reading: Reading) -> bool:
+def _is_overdue(load: Workload, reading: ClockReading) -> bool:
     queued_at = load.oldest_queued_at
     return bool(reading.is_trusted and not load.hold and queued_at and reading.now - queued_at > heartbeat_timeout())

@@ -32,7 +32,7 @@ class Position(msgspec.Struct):
     nothing_before: str = ""  # a row that turns up with an earlier date was not made by Tickwell
 
 
-class Content(msgspec.Struct, array_like=True):
+class SealContent(msgspec.Struct, array_like=True):
     """The rows that a Seal lists."""
 
     sealed: list[tuple[int, str, bytes]] = []  # id, when it ended, digest
@@ -42,7 +42,7 @@ class Content(msgspec.Struct, array_like=True):
 @dataclass
 class SealBatch:
     position: Position
-    content: Content = field(default_factory=Content)
+    content: SealContent = field(default_factory=SealContent)
     backdated: list[int] = field(default_factory=list)
     vanished: list[int] = field(default_factory=list)
     is_full: bool = False

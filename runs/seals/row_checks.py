@@ -9,7 +9,7 @@ from console.audit import retention_cutoff
 from console.audit_reading import names
 from console.db.slices import sliced
 from runs.seals import batches, canonical_values
-from runs.seals.batches import Content, checksum
+from runs.seals.batches import SealContent, checksum
 from runs.seals.live.replay import TrailEvent
 from runs.seals.models import Seal
 from runs.seals.result import MAX_FAULTS, Fault, Verification
@@ -31,7 +31,7 @@ class RowChecker:
         """Takes the entries of consecutive seals, so that many small ones cost no more queries than one large one."""
         stored = dict(Seal.objects.filter(pk__in=[each.number or 0 for each in entries]).values_list("pk", "content"))
         contents = {
-            entry.number: msgspec.msgpack.decode(packed, type=Content)
+            entry.number: msgspec.msgpack.decode(packed, type=SealContent)
             for entry in entries
             if isinstance(packed := stored.get(entry.number or 0), bytes) and checksum(packed) == entry.after("digest")
         }
@@ -89,7 +89,7 @@ class RowChecker:
             self._report(entry.after("backdated") or [], SLIPPED_IN, number)
             self._report_deleted(entry.after("vanished") or [], number)
 
-    def _check_digests(self, entry: int | None, content: Content, digests: dict[int, bytes], pruned: str) -> None:
+    def _check_digests(self, entry: int | None, content: SealContent, digests: dict[int, bytes], pruned: str) -> None:
         for pk, ended, digest in content.sealed:
             if (found := digests.get(pk)) == digest:
                 self.verification.runs += self.table is RUNS

@@ -37,7 +37,7 @@ RANKS = {standing: rank for rank, standing in enumerate([*Standing, None])}
 
 
 @dataclass(eq=False, slots=True)
-class Row:
+class DayRow:
     """One integration's runs of the day."""
 
     subject: Subject
@@ -50,7 +50,7 @@ class _Place(NamedTuple):
     group: int | None = None
 
 
-class Day:
+class DayOfRuns:
     """The due times from midnight to midnight on the viewer's clock, and earlier ones whose deadlines reach into it."""
 
     def __init__(self, on: date | None, zone: tzinfo, *, label: str = "", search: str = "") -> None:
@@ -71,7 +71,7 @@ class Day:
         self.deadlines = self._with_deadlines()  # the most pressing first
         self.standings = Counter(run.standing for run in self.deadlines)
 
-    def page(self, *, cursor: str | None = None, limit: int = 50) -> Page[Row]:
+    def page(self, *, cursor: str | None = None, limit: int = 50) -> Page[DayRow]:
         """Chains and deadlines come first, the most pressing on top, and then the rest, with what is failing on top."""
         first = place_in(CURSOR_SALT, cursor)[0] if cursor else 0
         places = list(islice(self._chains(), first + limit + 1))
@@ -87,7 +87,7 @@ class Day:
                 chosen.append((subject, times, place.group))
                 runs += len(times)
         found = self._forecast.of({subject: times for subject, times, _ in chosen})
-        rows = [Row(subject, found[subject], group) for subject, times, group in chosen]
+        rows = [DayRow(subject, found[subject], group) for subject, times, group in chosen]
         rows.sort(key=lambda row: (0, self.start) if row.group is not None else (1, row.runs[0].due.at))
         return Page(rows, cursor_at(CURSOR_SALT, [position]) if position < len(places) else None)
 

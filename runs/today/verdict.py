@@ -6,21 +6,21 @@ from typing import NamedTuple
 from console.common.wording import counted
 from runs.forecast import wording
 from runs.forecast.due_runs import DueRun, Standing
-from runs.today.day import Day
+from runs.today.day import DayOfRuns
 
 
-class Verdict(NamedTuple):
+class DayVerdict(NamedTuple):
     standing: Standing | None  # the worst of the day's deadlines
     sentence: str
     detail: str = ""
 
 
-def of(day: Day) -> Verdict:
+def of(day: DayOfRuns) -> DayVerdict:
     if day.is_pruned:
-        return Verdict(None, "The runs of this day are too old, and have been deleted.")
+        return DayVerdict(None, "The runs of this day are too old, and have been deleted.")
     if not day.deadlines:
-        return Verdict(None, "Nothing on this day has a deadline.", "A schedule's editor gives it one.")
-    run, clock = day.deadlines[0], Clock(day)
+        return DayVerdict(None, "Nothing on this day has a deadline.", "A schedule's editor gives it one.")
+    run, clock = day.deadlines[0], DayClock(day)
     name, deadline = run.subject.name, clock(run.due.deadline_at or run.due.at)
     detail = wording.explanation(run, clock)
     others, last = day.standings[run.standing] - 1, max(each.finish_or_due for each in day.deadlines)
@@ -40,13 +40,13 @@ def of(day: Day) -> Verdict:
         case _:
             sentence = f"The day closed on time, at {clock(last)}."
             detail = _tightest(run, f"finished at {clock(run.finish_or_due)}", deadline, others)
-    return Verdict(run.standing, sentence, detail)
+    return DayVerdict(run.standing, sentence, detail)
 
 
-class Clock:
+class DayClock:
     """Writes a time on the viewer's clock, with its day if that is another."""
 
-    def __init__(self, day: Day) -> None:
+    def __init__(self, day: DayOfRuns) -> None:
         self._zone, self._date = day.zone, day.date
 
     def __call__(self, time: datetime) -> str:

@@ -13,7 +13,7 @@ from console.integrations.models import Deployment
 from runs.models import Run
 from runs.waiting import conditions, outcomes
 from runs.waiting.conditions import Condition, RunCondition
-from runs.waiting.outcomes import Awaited, Outcome
+from runs.waiting.outcomes import Awaited, AwaitedOutcome
 from schedules import pairing
 from schedules.models import Revision, State
 from schedules.pairing import Pair
@@ -118,29 +118,33 @@ def _revisions(ids: Any) -> QuerySet[Revision]:
     return Revision.objects.filter(pk__in=ids).only("definition", "time_zone")
 
 
-def _without_history(match: Match, other: _Other, pair: Pair) -> Outcome | None:
+def _without_history(match: Match, other: _Other, pair: Pair) -> AwaitedOutcome | None:
     if pair.is_stopped:
         if not other.version:
-            return Outcome(met=False, reason="It is not active.")
+            return AwaitedOutcome(met=False, reason="It is not active.")
         if not other.state:
-            return Outcome(met=False, reason="It has no schedule.")
+            return AwaitedOutcome(met=False, reason="It has no schedule.")
         is_still = other.state == State.STOPPED
-        return Outcome(met=False, reason=f"Its schedule {'is stopped' if is_still else 'was stopped at that time'}.")
+        return AwaitedOutcome(
+            met=False, reason=f"Its schedule {'is stopped' if is_still else 'was stopped at that time'}."
+        )
     if pair.is_edited_away:
-        return Outcome(met=False, reason="Its time was changed to one that had passed, so it has no run that day.")
+        return AwaitedOutcome(
+            met=False, reason="Its time was changed to one that had passed, so it has no run that day."
+        )
     if not pair.times:
         if match == "same_day":
-            return Outcome(met=True, reason="It was not due that day.")
-        return Outcome(met=False, reason="It had never been due by then.")
+            return AwaitedOutcome(met=True, reason="It was not due that day.")
+        return AwaitedOutcome(met=False, reason="It had never been due by then.")
     if other.next_due_at and other.next_due_at <= pair.times.last:
         if other.state == State.PAUSED:
-            return Outcome(met=False, reason="Its schedule is paused.")
-        return Outcome(
+            return AwaitedOutcome(met=False, reason="Its schedule is paused.")
+        return AwaitedOutcome(
             met=False, reason=f"{'Its last run of the day' if pair.times.times > 1 else 'It'} is not due yet."
         )
     return None
 
 
-def _answer(question: _Question, other: _Other, pair: Pair, outcome: Outcome) -> RunCondition:
+def _answer(question: _Question, other: _Other, pair: Pair, outcome: AwaitedOutcome) -> RunCondition:
     first, last = pair.times[:2] if pair.times else (None, None)
     return RunCondition(question.integration, question.match, other.name, first, last, *outcome)

@@ -9,7 +9,7 @@ from console.common.wording import storable
 from console.connections import asking
 from console.connections.models import Connection
 from console.flows.storage import arrivals
-from console.flows.storage.arrivals import Sighting
+from console.flows.storage.arrivals import FileSighting
 from console.integrations.models import Deployment
 from console.isolation.hosts import shared_state
 from console.isolation.tasks import Parent
@@ -28,14 +28,14 @@ def why_barred(user: User | None, name: str, code: str, connections: Mapping[str
     return why_not.reason if why_not else ""
 
 
-def look(parent: Parent, connection: Connection, patterns: Collection[str]) -> dict[str, Sighting]:
+def look(parent: Parent, connection: Connection, patterns: Collection[str]) -> dict[str, FileSighting]:
     """A task for `asking.in_child`."""
     with connection.open(shared_state(parent)) as storage:
         return arrivals.look_for(patterns, storage, asking.Writing(parent))
 
 
 def as_seen(
-    condition: FileCondition, sighting: Sighting | None, deployment: Deployment | None, *, is_still: bool
+    condition: FileCondition, sighting: FileSighting | None, deployment: Deployment | None, *, is_still: bool
 ) -> FileCondition:
     """`deployment` is the one that waits. It may be left out if it remembers no files."""
     if not sighting or sighting.fault:

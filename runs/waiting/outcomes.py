@@ -36,7 +36,7 @@ STATES = {
 }
 
 
-class Outcome(NamedTuple):
+class AwaitedOutcome(NamedTuple):
     met: bool
     reason: str = ""
     runs: tuple[int, ...] = ()
@@ -61,10 +61,10 @@ class _Entry(NamedTuple):
     moves_state: bool
 
 
-NO_RECORD = Outcome(met=False, reason="Its run for that time is no longer in history.")
+NO_RECORD = AwaitedOutcome(met=False, reason="Its run for that time is no longer in history.")
 
 
-def of(wanted: Collection[Awaited]) -> dict[Awaited, Outcome]:
+def of(wanted: Collection[Awaited]) -> dict[Awaited, AwaitedOutcome]:
     """For due times that the scheduler has dealt with. Integrations that share their times share their queries."""
     by_times = defaultdict(list)
     for deployment_id, times in wanted:
@@ -104,7 +104,7 @@ def _repeats_of(ids: Any) -> QuerySet[Run, tuple[Any, ...]]:
     return _columns(Run.objects.filter(original_id__in=ids))
 
 
-def _of_all(entries: Sequence[_Entry], repeats: dict[int | None, list[_Entry]], times: Stretch) -> Outcome:
+def _of_all(entries: Sequence[_Entry], repeats: dict[int | None, list[_Entry]], times: Stretch) -> AwaitedOutcome:
     if not entries or entries[0].due_at > times.first or entries[-1].event_time < times.last:
         return NO_RECORD
     successes: list[int] = []
@@ -112,10 +112,10 @@ def _of_all(entries: Sequence[_Entry], repeats: dict[int | None, list[_Entry]], 
         if not (outcome := _of_one(entry, repeats[entry.id], times)).met:
             return outcome
         successes += outcome.runs
-    return Outcome(met=True, runs=tuple(sorted(set(successes))[-MAX_NAMED:]))
+    return AwaitedOutcome(met=True, runs=tuple(sorted(set(successes))[-MAX_NAMED:]))
 
 
-def _of_one(entry: _Entry, repeats: Sequence[_Entry], times: Stretch) -> Outcome:
+def _of_one(entry: _Entry, repeats: Sequence[_Entry], times: Stretch) -> AwaitedOutcome:
     """The latest attempt decides, so that nothing starts on work that is being done again."""
     first, last = max(entry.due_at, times.first), min(entry.event_time, times.last)
     # A repeat of a skipped stretch runs one of its times. That is enough for the others only if any success would be.
@@ -127,15 +127,17 @@ def _of_one(entry: _Entry, repeats: Sequence[_Entry], times: Stretch) -> Outcome
         if counts and not (did_nothing and deciding.status == Status.SUCCEEDED):
             deciding = repeat
     if deciding.status == Status.SUCCEEDED:
-        return Outcome(met=True, runs=(deciding.id,))
+        return AwaitedOutcome(met=True, runs=(deciding.id,))
     if entry.cause in REPLACEABLE or deciding.cause in REPLACEABLE:
         if success := _success_since(entry.deployment_id, last, after_run=entry.id):
-            return Outcome(met=True, runs=(success,))
-        return Outcome(False, f"It {was_skipped(entry.cause)}, and no later run has succeeded yet.", (deciding.id,))
+            return AwaitedOutcome(met=True, runs=(success,))
+        return AwaitedOutcome(
+            False, f"It {was_skipped(entry.cause)}, and no later run has succeeded yet.", (deciding.id,)
+        )
     if deciding.status == Status.SKIPPED:
         advice = ", and needs a resubmit" * (first == last == entry.event_time)
-        return Outcome(False, f"It {was_skipped(deciding.cause)}{advice}.", (deciding.id,))
-    return Outcome(False, f"Run {deciding.id} {STATES[Status(deciding.status)]}.", (deciding.id,))
+        return AwaitedOutcome(False, f"It {was_skipped(deciding.cause)}{advice}.", (deciding.id,))
+    return AwaitedOutcome(False, f"Run {deciding.id} {STATES[Status(deciding.status)]}.", (deciding.id,))
 
 
 def was_skipped(cause: str) -> str:

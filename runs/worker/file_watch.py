@@ -19,7 +19,7 @@ from console.connections.models import Connection
 from console.db import bulk
 from console.db.slices import sliced
 from console.flows.errors import StepError
-from console.flows.storage.arrivals import Sighting
+from console.flows.storage.arrivals import FileSighting
 from console.flows.storage.base import FileEntry
 from console.integrations import runtime_overrides
 from console.runtimes import Runtime
@@ -37,7 +37,7 @@ LONGEST_BACKOFF = 300.0  # after failures, so that a wrong password doesn't lock
 RELOAD_SECONDS = 600.0  # to correct what a worker that has since gone saw last
 
 
-class Place(NamedTuple):
+class WatchKey(NamedTuple):
     """One look serves all the runs that wait on a connection as one user."""
 
     connection: str
@@ -45,7 +45,7 @@ class Place(NamedTuple):
     user_name: str
 
 
-Seen = dict[str, Sighting]
+Seen = dict[str, FileSighting]
 
 
 @dataclass
@@ -63,7 +63,7 @@ class _Watch:
     def met(self) -> Iterator[int]:
         return (run for runs in self.wanted.values() for run, condition in runs.items() if condition.met)
 
-    def is_still(self, pattern: str, sighting: Sighting, now: float) -> bool:
+    def is_still(self, pattern: str, sighting: FileSighting, now: float) -> bool:
         if self.unchanged_since.get(pattern, [None])[0] != sighting.files:
             self.unchanged_since[pattern] = sighting.files, now
         return max(sighting.still_for, now - self.unchanged_since[pattern][1]) >= STILL_SECONDS
@@ -72,7 +72,7 @@ class _Watch:
 class FileWatcher:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.watches: dict[Place, _Watch] = {}
+        self.watches: dict[WatchKey, _Watch] = {}
         self.threads = ThreadPoolExecutor(children.MAX_FOR_PAGES, "files")
         self._summary: object = None
         self._known: set[tuple[int, int]] = set()  # runs, each with its run-as user
@@ -95,7 +95,7 @@ class FileWatcher:
                     seen = looking.result()
                     watch.backoff = 0.0
                 except StepError as error:
-                    seen = dict.fromkeys(watch.asked, Sighting(fault=error.message))
+                    seen = dict.fromkeys(watch.asked, FileSighting(fault=error.message))
                     watch.backoff = min(2 * watch.backoff or LOOK_SECONDS, LONGEST_BACKOFF)
                 watch.not_before = now + watch.backoff
                 self._store(place, watch, seen, now)
@@ -109,7 +109,7 @@ class FileWatcher:
         present = set(held.values_list("pk", "run_as"))
         kept = {run for run, _ in present & self._known} if now < self._reload_at else set()
         kept -= {run for watch in self.watches.values() for run in watch.met()}  # which may have given way to another
-        wanted: dict[Place, dict[str, dict[int, FileCondition]]] = defaultdict(lambda: defaultdict(dict))
+        wanted: dict[WatchKey, dict[str, dict[int, FileCondition]]] = defaultdict(lambda: defaultdict(dict))
         for place, run, condition in self._wanted_by({run for run, _ in present} - kept):
             wanted[place][condition.pattern][run] = condition
         for place in wanted:
@@ -126,22 +126,22 @@ class FileWatcher:
         if now >= self._reload_at:
             self._reload_at = now + RELOAD_SECONDS
 
-    def _wanted_by(self, ids: set[int]) -> Iterator[tuple[Place, int, FileCondition]]:
+    def _wanted_by(self, ids: set[int]) -> Iterator[tuple[WatchKey, int, FileCondition]]:
         for some in sliced(sorted(ids), 5000):
             runs = Run.objects.filter(pk__in=some, runtime_code=self.runtime.code)
             for run, user_id, name, stored in runs.values_list("pk", "run_as", "run_as_name", "conditions"):
                 for condition in conditions.from_json(stored):
                     if isinstance(condition, FileCondition) and condition.is_watched:
-                        yield Place(condition.connection, user_id, name), run, condition
+                        yield WatchKey(condition.connection, user_id, name), run, condition
 
-    def _start(self, due: Mapping[Place, _Watch], now: float) -> None:
+    def _start(self, due: Mapping[WatchKey, _Watch], now: float) -> None:
         self.runtime = Runtime.objects.get(pk=self.runtime.pk)
         connections = runtime_overrides.load({place.connection for place in due}, self.runtime)
         users = User.objects.in_bulk({place.user_id for place in due})
         for place, watch in due.items():
             watch.next_look, watch.asked = now + LOOK_SECONDS, list(watch.wanted)
             if barred := files.why_barred(users.get(place.user_id), place.user_name, place.connection, connections):
-                self._store(place, watch, dict.fromkeys(watch.asked, Sighting(fault=barred)), now)
+                self._store(place, watch, dict.fromkeys(watch.asked, FileSighting(fault=barred)), now)
                 continue
             connection = connections[place.connection]
             if now >= watch.not_before or watch.failed_with != (connection.settings, connection.secrets):
@@ -151,7 +151,7 @@ class FileWatcher:
                 )
                 watch.looking = self.threads.submit(_look, connection, watch.asked)
 
-    def _store(self, place: Place, watch: _Watch, seen: Seen, now: float) -> None:
+    def _store(self, place: WatchKey, watch: _Watch, seen: Seen, now: float) -> None:
         """Saves what differs from what the runs say, and lets go those that have all they need."""
         watch.unchanged_since = {pattern: each for pattern, each in watch.unchanged_since.items() if pattern in seen}
         changes: dict[int, dict[str, FileCondition]] = defaultdict(dict)

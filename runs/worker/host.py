@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 from console.connections.models import Connection
 from console.db.slices import sliced
 from console.flows.errors import StepError
-from console.flows.failed_records.items import DueItem, Findings, KnownItem, Rejection
+from console.flows.failed_records.items import DueItem, ItemFindings, KnownItem, Rejection
 from console.flows.host import RunFacts, StepReport
-from console.flows.tables.reading import TableRevision
+from console.flows.tables.reading import RevisionFacts
 from console.integrations import memory
 from console.tables.store import StoredTables
 from console.uploads import store
@@ -61,10 +61,10 @@ class JobHost:
         """Read when it is first needed, so that a run which counts no business days makes no query for it."""
         return self.writer.call(self.job, partial(calendar_of, self.job.deployment), writes=False)
 
-    def table(self, code: str) -> TableRevision:
+    def table(self, code: str) -> RevisionFacts:
         return self.writer.call(self.job, partial(StoredTables().table, code), writes=False)
 
-    def table_rows(self, revision: TableRevision, after: int | None) -> Sequence[tuple[int, str]]:
+    def table_rows(self, revision: RevisionFacts, after: int | None) -> Sequence[tuple[int, str]]:
         return self.writer.call(self.job, partial(StoredTables().table_rows, revision, after), writes=False)
 
     def progress(self, steps: Sequence[StepReport]) -> None:
@@ -140,5 +140,5 @@ class JobFailedRecords:
     def record(self, rejections: Sequence[Rejection]) -> None:
         self.writer.call(self.job, partial(recording.record, self.job.run, rejections), writes=True)
 
-    def conclude(self, findings: Findings) -> None:
+    def conclude(self, findings: ItemFindings) -> None:
         self.writer.call(self.job, partial(recording.conclude, self.job.run, findings), writes=True)

@@ -22,7 +22,7 @@ from schedules.skips import MovedSkip, follow
 from schedules.timetables import definition_of, timetable_of
 
 
-class Effect(NamedTuple):
+class NextRunChange(NamedTuple):
     """A schedule's next run before and after an edit. One that is not on has neither."""
 
     schedule: Schedule
@@ -40,12 +40,14 @@ def schedules_using(calendar: Calendar) -> QuerySet[Schedule]:
     return schedules.order_by("deployment__integration__name", "pk")
 
 
-def effects(schedules: Iterable[Schedule], business_days: BusinessDays) -> list[Effect]:
+def effects(schedules: Iterable[Schedule], business_days: BusinessDays) -> list[NextRunChange]:
     now = timezone.now()
-    return [_effect(schedule, business_days, now) if schedule.is_on else Effect(schedule) for schedule in schedules]
+    return [
+        _effect(schedule, business_days, now) if schedule.is_on else NextRunChange(schedule) for schedule in schedules
+    ]
 
 
-def preview(calendar: Calendar, edited: BusinessDays) -> TruncatedList[Effect]:
+def preview(calendar: Calendar, edited: BusinessDays) -> TruncatedList[NextRunChange]:
     """The effects that matter most. When the editor opens nothing has changed, so there is none to look for."""
     schedules = schedules_using(calendar)
     if edited.definition.model_dump(mode="json") == calendar.revision.definition:
@@ -68,7 +70,7 @@ def names(schedules: list[Schedule]) -> str:
     return first_few([f"“{schedule.deployment.name}”" for schedule in schedules], 20)
 
 
-def _effect(schedule: Schedule, business_days: BusinessDays, now: datetime) -> Effect:
+def _effect(schedule: Schedule, business_days: BusinessDays, now: datetime) -> NextRunChange:
     revision = schedule.revision
     edited = Timetable(
         definition_of(revision),
@@ -78,4 +80,4 @@ def _effect(schedule: Schedule, business_days: BusinessDays, now: datetime) -> E
         aligned=revision.aligned,
     )
     before = timetable_of(revision).first_from(now)
-    return Effect(schedule, before, edited.first_from(now), follow(schedule, edited, now))
+    return NextRunChange(schedule, before, edited.first_from(now), follow(schedule, edited, now))

@@ -34,7 +34,7 @@ class Anchor(NamedTuple):
         return time_at(instant).astimezone(self.zone).date()
 
 
-class Grid(NamedTuple):
+class TimeGrid(NamedTuple):
     """Each of these seconds, in each of these minutes, in each of these hours."""
 
     hours: Sequence[int] = range(24)
@@ -58,7 +58,7 @@ class Grid(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def _grid_times(grid: Grid) -> int:
+def _grid_times(grid: TimeGrid) -> int:
     one_minute = bits.of(grid.seconds)
     one_hour = bits.union(one_minute << minute * MINUTE for minute in grid.minutes)
     return bits.union(one_hour << hour * HOUR for hour in grid.hours)
@@ -131,7 +131,7 @@ class Fixed(Pattern):
         self._times = times
 
     @classmethod
-    def on_grid(cls, chosen: Days, grid: Grid) -> "Fixed":
+    def on_grid(cls, chosen: Days, grid: TimeGrid) -> "Fixed":
         return cls(chosen, grid.times, all_hours=len(grid.hours) == 24)
 
     @classmethod
@@ -167,7 +167,9 @@ class Stepped(Pattern):
 
     __slots__ = ("_allowed", "_chosen", "_hits", "_origin", "_stride", "_unit", "_within")
 
-    def __init__(self, chosen: Days, anchor: Anchor, unit: int, step: int, within: int, allowed: Grid = Grid()) -> None:
+    def __init__(
+        self, chosen: Days, anchor: Anchor, unit: int, step: int, within: int, allowed: TimeGrid = TimeGrid()
+    ) -> None:
         super().__init__(all_hours=unit * step <= HOUR and len(allowed.hours) == 24)
         self._chosen = chosen
         self._origin = wall_of(anchor.wall) // unit * unit
@@ -225,6 +227,6 @@ class Stepped(Pattern):
 
 
 @lru_cache(maxsize=64)
-def _hits_by_phase(allowed: Grid, unit: int, step: int) -> Sequence[int]:
+def _hits_by_phase(allowed: TimeGrid, unit: int, step: int) -> Sequence[int]:
     flags = f"{allowed.times():0{DAY}b}"[::-unit]
     return [flags[phase::step].count("1") for phase in range(step)]

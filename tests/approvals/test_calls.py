@@ -11,7 +11,7 @@ from console.audit.gate import ApprovalNeeded
 from console.common import exactjson
 from console.common.validation import parse
 from console.tables.changes import Edit
-from console.tables.files import Sheet
+from console.tables.files import ImportedRows
 from console.tables.models import Row
 from runs.approvals import calls
 from runs.operations.approvals import proposing
@@ -32,7 +32,7 @@ SCHEDULES = [
 @pytest.mark.parametrize("document", SCHEDULES)
 def test_a_schedule_reads_back_as_it_was(document):
     definition = parse(Definition, document)
-    [stored] = calls.Call.of(schedules.save, {"definition": definition}).arguments.values()
+    [stored] = calls.StoredCall.of(schedules.save, {"definition": definition}).arguments.values()
     assert calls._restored(schedules.save, "definition", *exactjson.decode(exactjson.encode(stored))) == definition
 
 
@@ -49,7 +49,9 @@ def test_an_imported_sheet_and_the_grid_keep_their_values(company):
     company.approved("POST", "/integrations/READ/activate")
 
     record = {"id": "007", "rate": Decimal("0.1000000000000000001"), "day": date(2027, 1, 31)}
-    approve_call(company, tables.import_rows, "rates", Sheet("r.xlsx", list(record), [record], [2]), replace=True)
+    approve_call(
+        company, tables.import_rows, "rates", ImportedRows("r.xlsx", list(record), [record], [2]), replace=True
+    )
     assert company.dev.get("/tables/rates")["rows"] == [record | {"day": "2027-01-31"}]
     approve_call(company, tables.edit_rows, "rates", [Edit(Row.objects.get().pk, {"2": "5"})])
     assert company.dev.get("/tables/rates")["rows"][0]["rate"] == 5

@@ -2,7 +2,7 @@
 
 import pytest
 
-from console.flows.records.batches import Origins, Table
+from console.flows.records.batches import ColumnBatch, Origins
 from tests.support.flows import FakeHost, run
 
 
@@ -11,7 +11,7 @@ def mapped(expression, given):
 
 
 def file(name, **columns):
-    return Table(columns, Origins.in_file(name, [2]))
+    return ColumnBatch(columns, Origins.in_file(name, [2]))
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_heavy_records_come_a_few_at_a_time_even_after_light_ones(record):
 
 def test_a_step_that_makes_records_heavy_is_read_back_a_few_at_a_time():
     records = Records()
-    records.add(batches.Table({"n": list(range(100)), "doc": [DOCUMENT] * 100}))
+    records.add(batches.ColumnBatch({"n": list(range(100)), "doc": [DOCUMENT] * 100}))
     assert max(map(len, records.batches())) <= 16
     assert [record["n"] for record in records] == list(range(100))
     records.close()

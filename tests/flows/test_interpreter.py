@@ -8,7 +8,7 @@ from console.common.errors import Invalid
 from console.flows.dry_run import Sample, compile_until, try_program
 from console.flows.host import Failure
 from console.flows.program import Program, compile_flow
-from console.flows.records.batches import Origins, Table, batched
+from console.flows.records.batches import ColumnBatch, Origins, batched
 from console.flows.step import Category, Step
 from tests.support.flows import NOW, FakeControl, FakeHost, flow_of, run
 
@@ -44,7 +44,9 @@ def test_the_supplier_flow_passes_each_supplier_once():
 
 def prices(count, bad):
     texts = ["secret" if number in bad else str(number) for number in range(1, count + 1)]
-    return [Table({"n": list(range(1, count + 1)), "price": texts}, Origins.in_file("a.csv", range(3, count + 3)))]
+    return [
+        ColumnBatch({"n": list(range(1, count + 1)), "price": texts}, Origins.in_file("a.csv", range(3, count + 3)))
+    ]
 
 
 def priced(source="given", **more):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from console.flows.records.batches import Table
+from console.flows.records.batches import ColumnBatch
 from tests.support.flows import FakeHost, run
 
 STEP = {"id": "changed", "type": "only_changed", "from": "given", "key": "id"}
@@ -42,7 +42,7 @@ def test_what_counts_as_a_change(before, after, passes):
 
 def test_stored_digests_stay_as_they_are():
     host = FakeHost()
-    passed(host, Table({"id": [1], "name": ["Acme"], "at": [NOON], "rate": [Decimal("1.50")]}))
+    passed(host, ColumnBatch({"id": [1], "name": ["Acme"], "at": [NOON], "rate": [Decimal("1.50")]}))
     assert host.memory.kept == {"changed": {"22e76cabb5eac9fa74fd8dda4d1d7961": "7707e73c690582a5f2e2dd49b0310f66"}}
 
 

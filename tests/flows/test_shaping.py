@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from console.flows.records.batches import Origins, Table
+from console.flows.records.batches import ColumnBatch, Origins
 from console.flows.records.store import Records
 from console.flows.steps import sort, summarize
 from tests.support.flows import run
@@ -30,7 +30,7 @@ def test_records_come_back_from_the_spill_as_they_went_in():
     for at, pair in enumerate([*combinations([*values, *others], 2), (1, Decimal(1), None)]):
         columns[f"pair {at}"] = list(islice(cycle(pair), 2500))
     records = Records()
-    records.add(table := Table(columns | {"wide": [f"{number:>999}" for number in range(2500)]}))
+    records.add(table := ColumnBatch(columns | {"wide": [f"{number:>999}" for number in range(2500)]}))
     assert records.spilled_bytes > 1_000_000
     assert repr(list(records)[990:1020]) == repr(table.slice(990, 1020).records())
     assert list(records) == table.records()
@@ -41,14 +41,14 @@ def test_records_come_back_from_the_spill_as_they_went_in():
 
 def test_one_long_text_in_every_record_is_spilled_once_a_batch():
     records = Records()
-    records.add(Table({"terms": ["x" * 100_000] * 3000}))
+    records.add(ColumnBatch({"terms": ["x" * 100_000] * 3000}))
     assert records.spilled_bytes < 300_000_000 / 50
     records.close()
 
 
 @pytest.mark.parametrize("every", [2, 50])
 def test_records_know_their_origin_after_filters_that_drop_few_or_many(every):
-    given = Table({"n": list(range(3000))}, Origins.in_file("a.csv", range(2, 3002)))
+    given = ColumnBatch({"n": list(range(3000))}, Origins.in_file("a.csv", range(2, 3002)))
     fields = {"n": "{{ row.n }}", "from": "{{ origin.file }} {{ origin.line }} {{ origin.number }}"}
     steps = [
         {"id": "a", "type": "filter", "from": "given", "where": f"row.n % {every} != 0"},
@@ -102,7 +102,7 @@ def test_sort_is_stable_however_often_it_spills(chunks, pairs, a_down, b_down):
 
 
 def test_records_know_their_origin_after_a_sort_that_spills():
-    given = Table({"n": [n * 7 % 50 for n in range(50)]}, Origins.in_file("a.csv", range(2, 52)))
+    given = ColumnBatch({"n": [n * 7 % 50 for n in range(50)]}, Origins.in_file("a.csv", range(2, 52)))
     steps = [
         {"id": "a", "type": "sort", "from": "given", "by": "n"},
         {"id": "b", "type": "map", "from": "a", "fields": {"line": "{{ origin.line }}"}},
@@ -143,7 +143,7 @@ def test_expand_follows_a_path_and_leaves_the_list_behind():
 
 @pytest.mark.parametrize("as_table", [True, False])
 def test_lookup_adds_fields_and_overwrites_none(as_table):
-    orders = Table({"id": [7, 8, 9], "customer": ["1", "2", None]})
+    orders = ColumnBatch({"id": [7, 8, 9], "customer": ["1", "2", None]})
     orders = [orders] if as_table else orders.records()
     customers = [{"id": Decimal("1.0"), "name": "Acme"}, {"id": 1, "name": "Acme"}, {"id": None, "name": "Nobody"}]
     matched = {"id": 7, "customer": "1", "other_id": 1, "name": "Acme"}
@@ -183,7 +183,7 @@ def test_summarize():
 
 
 def test_summarize_names_the_record_that_is_not_a_number():
-    table = Table({"n": [1, "2"]}, Origins.in_file("a.csv", [2, 3]))
+    table = ColumnBatch({"n": [1, "2"]}, Origins.in_file("a.csv", [2, 3]))
     failure = shaped("summarize", [table], totals={"s": "sum(n)"}).failure
     assert failure.message.startswith("Record 2 (a.csv, line 3): Total “s”: Only numbers can be added up, not text.")
 
@@ -196,7 +196,7 @@ def test_what_would_not_fit_in_memory_is_refused(monkeypatch):
 
 def test_a_column_that_one_file_lacks_is_not_taken_for_empty():
     def mapped(value):
-        files = [Table({name: ["5"]}, Origins.in_file(f"{name}.csv", [2])) for name in ("Amount", "Pay")]
+        files = [ColumnBatch({name: ["5"]}, Origins.in_file(f"{name}.csv", [2])) for name in ("Amount", "Pay")]
         return run([{"id": "s", "type": "map", "from": "given", "fields": {"amount": value}}], given=files)
 
     assert "“Pay.csv”: There is no field called “Amount”" in mapped("{{ row.Amount }}").failure.message

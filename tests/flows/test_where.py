@@ -38,7 +38,7 @@ def test_the_index_agrees_with_comparing_each_record():
     for _ in range(150):
         pool = [None, "", *(value for kind in chance.sample(KINDS, chance.choice([0, 1, 1, 1, 2])) for value in kind)]
         items = [{"n": n, "k": chance.choice(pool)} for n in range(30)]
-        kept = listings.Listing(items)
+        kept = listings.RecordListing(items)
         for value in [*pool, *map(chance.choice, KINDS)]:
             found = outcome(
                 lambda *given: FILTERS["where"].apply([[each] for each in given])[0], kept.items, "K", value

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from console.flows.records.batches import Origins, Table
+from console.flows.records.batches import ColumnBatch, Origins
 from console.flows.records.columns import on_filled, read_numbers
 from console.flows.records.spill import Spill
 from tests.support.flows import run
@@ -36,11 +36,11 @@ def stored(batch):
     ],
 )
 def test_a_column_is_unpacked_as_it_was(column):
-    assert repr(list(stored(Table({"v": column})).column("v"))) == repr(column)
+    assert repr(list(stored(ColumnBatch({"v": column})).column("v"))) == repr(column)
 
 
 def test_one_filter_after_another_keeps_each_record_with_its_line():
-    batch = Table({"n": list(range(100))}, Origins.in_file("a.csv", range(2, 102)))
+    batch = ColumnBatch({"n": list(range(100))}, Origins.in_file("a.csv", range(2, 102)))
     for divisor in (5, 3, 2):
         batch = stored(batch)
         batch = batch.where([n % divisor > 0 for n in batch.column("n")])
@@ -77,5 +77,5 @@ def test_records_together_get_what_each_gets_alone(values, template):
     def mapped(batches):
         return run([{"id": "m", "type": "map", "from": "given", "fields": {"v": template}}], given=batches).records("m")
 
-    whole = Table({"v": values, "n": list(range(len(values)))}, Origins(range(1, len(values) + 1)))
+    whole = ColumnBatch({"v": values, "n": list(range(len(values)))}, Origins(range(1, len(values) + 1)))
     assert repr(mapped([whole])) == repr(mapped([whole.slice(at, at + 1) for at in range(len(values))]))

@@ -4,7 +4,7 @@ import pytest
 
 from console.flows.records.portions import BATCH_SIZE
 from console.flows.tables.layout import Layout, TableColumn
-from console.flows.tables.reading import TableRevision
+from console.flows.tables.reading import RevisionFacts
 from tests.support.flows import FakeHost, run
 
 DOUBLE = "{{= [Net] * 2 }}"
@@ -184,7 +184,7 @@ def test_text_that_is_passed_on_rewritten_or_given_a_mark_is_left_alone(value, e
 class HostWithTable(FakeHost):
     def table(self, code):
         columns = TableColumn("1", "Code"), TableColumn("2", "Limit", "number"), TableColumn("3", "Band")
-        return TableRevision(1, code, code, 1, 1, Layout(columns, ("1", "2") if code == "pairs" else ("2",)))
+        return RevisionFacts(1, code, code, 1, 1, Layout(columns, ("1", "2") if code == "pairs" else ("2",)))
 
     def table_rows(self, revision, after):
         return [(1, '{"1": "1.200", "2": "1200", "3": "high"}')]

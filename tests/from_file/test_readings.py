@@ -5,7 +5,7 @@ import pytest
 
 from console.flows.records.files import File
 from schedules.gallery.from_file import keys, profile, readings
-from schedules.gallery.from_file.profile import Layout
+from schedules.gallery.from_file.profile import FileLayout
 from tests.support.workbooks import saved_as
 
 
@@ -14,7 +14,7 @@ def typing(values, name="Column"):
 
 
 def read(content, name="a.csv", **layout):
-    return profile.read(File(name, [content.encode() if isinstance(content, str) else content]), Layout(**layout))
+    return profile.read(File(name, [content.encode() if isinstance(content, str) else content]), FileLayout(**layout))
 
 
 @pytest.mark.parametrize(

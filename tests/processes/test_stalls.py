@@ -76,7 +76,7 @@ def test_a_check_keeps_nothing_that_another_thread_was_working_on(dog):
 
 
 def test_silence_counts_only_after_the_first_report_and_by_ticks():
-    progress = supervisor.Progress()
+    progress = supervisor.StallTimer()
     with progress.link, progress.childs_end as child:
         assert [progress.tick() for _ in range(3)] == [0, 0, 0]
         child.send(b"0.0 writer\n")

@@ -17,7 +17,7 @@ _WEEK, _HOUR = timedelta(weeks=1), timedelta(hours=1)
 _WEEKS_SAMPLED = 5 * 52
 
 
-class Clock(NamedTuple):
+class ServerClock(NamedTuple):
     """A server's time, in the default zone of its sessions."""
 
     now: datetime  # with its offset
@@ -42,7 +42,7 @@ class Clock(NamedTuple):
         return f"{both} If the database stores times by its own clock, change the connection's time zone to match."
 
 
-def named(name: str, clock: Clock) -> ZoneInfo | None:
+def named(name: str, clock: ServerClock) -> ZoneInfo | None:
     """The zone with that IANA or Windows name, if it shows the same time as the clock."""
     if not (key := zone_names().get(win_tz.get(name, name).lower())):
         return None
@@ -50,17 +50,17 @@ def named(name: str, clock: Clock) -> ZoneInfo | None:
     return zone if clock.agrees_with(zone) else None
 
 
-def matching(offsets: Offsets, clock: Clock) -> ZoneInfo | None:
+def matching(offsets: Offsets, clock: ServerClock) -> ZoneInfo | None:
     """The best-known zone that has had the server's offsets for five years, and last changed at the same hour."""
     alike = _alike(offsets, clock)
     return min(alike, key=lambda zone: clock.now.astimezone(zone).tzname() != clock.abbreviation, default=None)
 
 
-def matches(offsets: Offsets, clock: Clock, zone: ZoneInfo) -> bool:
+def matches(offsets: Offsets, clock: ServerClock, zone: ZoneInfo) -> bool:
     return clock.agrees_with(zone) and zone in _alike(offsets, clock)
 
 
-def _alike(offsets: Offsets, clock: Clock) -> list[ZoneInfo]:
+def _alike(offsets: Offsets, clock: ServerClock) -> list[ZoneInfo]:
     today = datetime.combine(clock.now.astimezone(UTC).date(), datetime.min.time(), UTC)
     weeks = [today - number * _WEEK for number in range(_WEEKS_SAMPLED)]
     found = dict(zip(weeks, offsets(weeks), strict=True))

@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from console.common.wording import counted
 from console.connectors.base import Tested
 from console.connectors.database import addresses, binding, comparisons, reading
-from console.connectors.database.clocks import Clock
+from console.connectors.database.clocks import ServerClock
 from console.connectors.database.coercion import Coercer
 from console.connectors.database.declaration import DatabaseConnection
 from console.connectors.database.rows import RowWriting
@@ -43,7 +43,7 @@ class Driver(RowWriting):
     def __init__(self, settings: DatabaseConnection) -> None:
         super().__init__(settings)
         self.use_zone(settings.time_zone or "UTC")
-        self.clock: Clock | None = None  # the server's, when the connection was opened
+        self.clock: ServerClock | None = None  # the server's, when the connection was opened
         self.target: dict[str, Column] = {}  # the columns of the table that is being written
 
     def use_zone(self, name: str) -> None:

@@ -11,7 +11,7 @@ from types import NoneType
 from typing import Any
 
 from console.flows.records import values
-from console.flows.records.batches import Table
+from console.flows.records.batches import ColumnBatch
 
 Convert = Callable[[Any], Any]
 
@@ -22,7 +22,7 @@ _SINGLE = struct.Struct("f")
 
 def table(
     fields: Sequence[str], rows: Sequence[Sequence[Any]], converters: Sequence[Convert | None], zone: tzinfo
-) -> Table:
+) -> ColumnBatch:
     """A column's own converter runs before the conversions that all databases share."""
     columns: dict[str, Sequence[Any]] = dict(zip(fields, zip(*rows, strict=True), strict=True))
     for field, convert in zip(fields, converters, strict=True):
@@ -30,7 +30,7 @@ def table(
             columns[field] = [None if value is None else convert(value) for value in columns[field]]
         if not _are_plain(columns[field]):
             columns[field] = [_plain(value, zone) for value in columns[field]]
-    return Table(columns)
+    return ColumnBatch(columns)
 
 
 def shortest_single(number: float) -> float:

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError, InvalidRequestError
 
 from console.connectors import egress_policy
 from console.connectors.database import addresses, clocks, comparisons, errors
-from console.connectors.database.clocks import Clock
+from console.connectors.database.clocks import ServerClock
 from console.connectors.database.driver import DML, Driver
 from console.connectors.database.errors import Diagnosis
 from console.flows.errors import StepError
@@ -45,7 +45,7 @@ class ServerDriver(Driver):
     options: ClassVar[dict[str, Any]]  # for the library's `connect`, unless the URL says otherwise
 
     connection: sqlalchemy.Connection
-    clock: Clock
+    clock: ServerClock
 
     @classmethod
     def arguments(cls, url: sqlalchemy.URL) -> dict[str, Any]:
@@ -81,7 +81,7 @@ class ServerDriver(Driver):
             self.raw.commit()
 
     @abstractmethod
-    def read_clock(self) -> Clock: ...
+    def read_clock(self) -> ServerClock: ...
 
     def _follow_server(self) -> None:
         if zone := self.server_zone():

@@ -15,7 +15,7 @@ from console.connectors.database.errors import WriteFault
 from console.connectors.database.lookahead import Lookahead
 from console.connectors.database.rows import Insertion
 from console.flows.errors import StepError
-from console.flows.records.batches import Batch, Origins, Table
+from console.flows.records.batches import Batch, ColumnBatch, Origins
 from console.flows.records.decimal_marks import is_in_doubt, mark_needed, respelt
 from console.flows.records.store import records_of
 from console.flows.records.values import Record, canonical, shown, types_in
@@ -84,10 +84,10 @@ class TableWriter:
             for (field, given), column in zip(records.columns.items(), self._columns_for(records.fields), strict=True):
                 fitted, faults = self._coerced(records, field, column)
                 held[column.name] = [given[at] if at in faults else value for at, value in enumerate(fitted)]
-            found += Table(held).records()
+            found += ColumnBatch(held).records()
         return found
 
-    def _coerced(self, records: Table, field: str, column: Column) -> tuple[Sequence[Any], dict[int, str]]:
+    def _coerced(self, records: ColumnBatch, field: str, column: Column) -> tuple[Sequence[Any], dict[int, str]]:
         """Text for a column of numbers is read by its field's decimal mark."""
         values, coerce = records.columns[field], self.driver.coercer.coerce
         if column.kind not in _NUMBERS or not (mark := mark_needed(records_of(records), field, values)):
@@ -110,7 +110,7 @@ class TableWriter:
         refused, pieces = self._prepare(batch)
         return _Prepared(refused, [(rows, self._insertion(rows)) for rows, _ in pieces])
 
-    def _fit(self, records: Table, positions: Sequence[int]) -> tuple[Iterable[RefusedRecord], Iterable[Batch]]:
+    def _fit(self, records: ColumnBatch, positions: Sequence[int]) -> tuple[Iterable[RefusedRecord], Iterable[Batch]]:
         """The records whose values don't fit, and the others as the rows of each statement."""
         columns = self._columns_for(records.fields)
         refused: dict[int, RefusedRecord] = {}
@@ -129,7 +129,7 @@ class TableWriter:
             cause = f"It has no field “{missing[0]}”, which is part of the key."
             return [RefusedRecord(position, cause, cause) for position in positions], ()
         names = [column.name for column in columns]
-        rows = Table(dict(zip(names, values, strict=True)), Origins(positions))
+        rows = ColumnBatch(dict(zip(names, values, strict=True)), Origins(positions))
         ready = rows.where([index not in refused for index in range(len(rows))]) if refused else rows
         size = max(self.driver.max_binds // len(columns), 1)
         return refused.values(), ready.pieces(size)
@@ -211,12 +211,12 @@ def _last_by_key(rows: Batch, key: list[str]) -> Batch:
     return rows if len(last) == len(rows) else rows.take(list(last.values()))
 
 
-def _by_fields(batch: Batch) -> list[Table]:
+def _by_fields(batch: Batch) -> list[ColumnBatch]:
     """Stretches of records with the same fields, since a field that a record lacks must leave its column alone."""
-    if isinstance(batch, Table):
+    if isinstance(batch, ColumnBatch):
         return [batch] if batch else []
     groups = [list(group) for _, group in groupby(batch.records(), frozenset)]
-    tables = [Table({field: list(map(itemgetter(field), group)) for field in group[0]}) for group in groups]
+    tables = [ColumnBatch({field: list(map(itemgetter(field), group)) for field in group[0]}) for group in groups]
     for table in tables:
         table.known = batch.known
     return tables

@@ -22,13 +22,13 @@ from console.flows.records.files import CHUNK, File
 from console.flows.redaction import DISTINCTIVE, Redactor
 from console.flows.web import (
     Call,
-    Delivery,
     Doubtful,
     NothingThere,
     Reply,
     Unanswered,
     Unavailable,
     Unsettled,
+    WriteState,
     resolved,
 )
 
@@ -123,7 +123,7 @@ class Client:
             if call.link:
                 raise self._outside("The link to the next page", url)
             raise RecordError("The path leads outside the connection's address.")
-        delivery = call.delivery or Delivery()
+        delivery = call.delivery or WriteState()
         try:
             return self._follow(call, url, delivery, control)
         except StepError as error:
@@ -145,7 +145,7 @@ class Client:
     def _is_keyed(self, call: Call) -> bool:
         return bool(self.idempotency_header and call.delivery and call.delivery.key)
 
-    def _follow(self, call: Call, url: str, delivery: Delivery, control: Control) -> Reply:
+    def _follow(self, call: Call, url: str, delivery: WriteState, control: Control) -> Reply:
         for _ in range(MAX_REDIRECTS + 1):
             response = self._send_with_retries(call, url, delivery, control)
             if response.status < 300:
@@ -173,7 +173,7 @@ class Client:
             named = error.within("The request arrived, but its result could not be read")
             raise Unanswered(named.message, detail=named.detail, connection=named.connection) from None
 
-    def _send_with_retries(self, call: Call, url: str, delivery: Delivery, control: Control) -> RawResponse:
+    def _send_with_retries(self, call: Call, url: str, delivery: WriteState, control: Control) -> RawResponse:
         """The first response that is a success or a redirect."""
         retries = RetryPolicy(self.server, self.limits, control)
         is_keyed = self._is_keyed(call)
@@ -212,7 +212,7 @@ class Client:
                 raise self._status_error(response)
 
     def _exchange(
-        self, call: Call, url: str, credentials: Credentials | None, delivery: Delivery, control: Control
+        self, call: Call, url: str, credentials: Credentials | None, delivery: WriteState, control: Control
     ) -> RawResponse:
         if call.writes:
             control.before_write()

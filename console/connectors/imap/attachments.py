@@ -18,20 +18,20 @@ _SIGNATURES = ("application/pkcs7-signature", "application/x-pkcs7-signature", "
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]")
 
 
-class Attachment(NamedTuple):
+class AttachedPart(NamedTuple):
     section: str
     encoding: str
 
 
-def attachments_in(structure: Sequence[Any]) -> dict[str, Attachment]:
+def attachments_in(structure: Sequence[Any]) -> dict[str, AttachedPart]:
     """By names that differ from each other, and are safe in a path."""
-    found: dict[str, Attachment] = {}
+    found: dict[str, AttachedPart] = {}
     for section, part in _parts(structure, ""):
         if name := _name_of(part):
             stem, ending = posixpath.splitext(as_name(name).strip(". ") or "attachment")
             stem, ending = stem.encode(errors="replace")[:MAX_STEM_BYTES].decode(errors="ignore"), ending[:10]
             names = (f"{stem} ({number}){ending}" if number > 1 else stem + ending for number in count(1))
-            found[next(name for name in names if name not in found)] = Attachment(section, _text(part[5]).lower())
+            found[next(name for name in names if name not in found)] = AttachedPart(section, _text(part[5]).lower())
     return found
 
 

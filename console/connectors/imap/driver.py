@@ -15,7 +15,7 @@ from imapclient import DELETED, IMAPClient
 
 from console.common.wording import counted
 from console.connectors.base import Tested
-from console.connectors.imap.attachments import Attachment, attachments_in, decoded
+from console.connectors.imap.attachments import AttachedPart, attachments_in, decoded
 from console.connectors.imap.declaration import MICROSOFT_365, Imap
 from console.connectors.imap.senders import HEADERS, is_verified, named_sender
 from console.connectors.imap.session import Session, find_folder
@@ -34,7 +34,7 @@ class _Message(NamedTuple):
     sender: str
     is_trusted: bool
     arrived_ns: int
-    attachments: dict[str, Attachment]
+    attachments: dict[str, AttachedPart]
 
 
 class Inbox(Storage):

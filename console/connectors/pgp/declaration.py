@@ -6,13 +6,13 @@ from console.connectors.base import ConnectionType
 from console.flows.fields import Kind, setting
 
 if TYPE_CHECKING:
-    from console.connectors.pgp.keys import Key
+    from console.connectors.pgp.keys import PgpKey
 
 THEIRS, OURS = "Their key", "Our key"
 MAX_KEY_LENGTH = 100_000
 
 
-def _read(text: str) -> "Key":
+def _read(text: str) -> "PgpKey":
     from console.connectors.pgp.keys import read_key
 
     return read_key(text)
@@ -73,7 +73,7 @@ class Pgp(ConnectionType):
         advanced=True,
     )
 
-    def keys(self) -> dict[str, "Key"]:
+    def keys(self) -> dict[str, "PgpKey"]:
         """Those that it has, under THEIRS and OURS."""
         texts = {THEIRS: self.public_key, OURS: self.private_key.get_secret_value()}
         return {whose: _read(text) for whose, text in texts.items() if text}

@@ -14,7 +14,7 @@ _SECRETS = (Tag.SecretKey, Tag.SecretSubkey)
 _BINDINGS = (SignatureType.SubkeyBinding, SignatureType.SubkeyRevocation)
 
 
-class Key(NamedTuple):
+class PgpKey(NamedTuple):
     owner: str
     fingerprint: str
     expires_at: datetime | None  # the first moment at which it can no longer encrypt, or no longer sign
@@ -30,7 +30,7 @@ class Key(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def read_key(text: str) -> Key:
+def read_key(text: str) -> PgpKey:
     try:
         certificates = Cert.split_bytes(text.encode())
     except RuntimeError:
@@ -49,7 +49,7 @@ def read_key(text: str) -> Key:
     digits = certificate.fingerprint.upper()
     fingerprint = " ".join(digits[at : at + 4] for at in range(0, len(digits), 4))
     expires_at = min(filter(None, ends), default=None)
-    return Key(owner, fingerprint, expires_at, certificate.is_revoked, is_private, str(certificate))
+    return PgpKey(owner, fingerprint, expires_at, certificate.is_revoked, is_private, str(certificate))
 
 
 def each_decrypting_key(private_key: str) -> Iterator[str]:

@@ -22,16 +22,16 @@ def parts_of(step: type[Step]) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class NameScope:
     parameters: Collection[str]
     steps: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the earlier ones, each with its parts
     names: frozenset[str] = frozenset()  # `row`, and any that the step adds
     row: Schema = UNKNOWN
 
-    def with_step(self, id: str, parts: tuple[str, ...]) -> "Scope":
+    def with_step(self, id: str, parts: tuple[str, ...]) -> "NameScope":
         return replace(self, steps={**self.steps, id: parts})
 
-    def with_names(self, names: Collection[str], row: Schema) -> "Scope":
+    def with_names(self, names: Collection[str], row: Schema) -> "NameScope":
         """`row` counts only if it is among the names. Otherwise it stays that of the loop around the step."""
         return replace(self, names=self.names.union(names), row=row if "row" in names else self.row) if names else self
 

@@ -9,7 +9,7 @@ from console.common.errors import Invalid, Problem
 from console.common.validation import parse
 from console.common.wording import no_such, quoted
 from console.flows.checks.rereads import RereadCheck
-from console.flows.checks.scopes import RECORD_PARTS, Scope, parts_of
+from console.flows.checks.scopes import RECORD_PARTS, NameScope, parts_of
 from console.flows.definition import Flow
 from console.flows.expressions.compiler import Path
 from console.flows.expressions.syntax import BadExpression
@@ -41,7 +41,7 @@ class Survey:
         self.table_uses: list[tuple[str, str, TableUse]] = []  # each after its step's id, and its path
         self.sources: dict[str, list[str]] = {}  # by step id
         self.integrations: list[str] = []
-        self.scopes: dict[str, Scope] = {}  # by step id: what the designer's pickers may offer there
+        self.scopes: dict[str, NameScope] = {}  # by step id: what the designer's pickers may offer there
         self.steps: dict[str, Step] = {}  # by id, those whose shape is right
         self.paths: dict[str, str] = {}  # by step id
         self._schemas = Schemas()
@@ -52,7 +52,7 @@ class Survey:
         self._rereads = RereadCheck()
         if not isinstance(flow, Flow):
             self._parse(Flow, {**flow, "steps": []}, "")
-        self._steps(_get(flow, "steps"), "steps", Scope(self._parameters(_get(flow, "parameters"))), 0)
+        self._steps(_get(flow, "steps"), "steps", NameScope(self._parameters(_get(flow, "parameters"))), 0)
 
     @property
     def resources(self) -> list[str]:
@@ -86,7 +86,7 @@ class Survey:
                     self._note(f"parameters.{position}", f"{quoted(each)} is or was the name of {quoted(owner)} too.")
         return names
 
-    def _steps(self, steps: Any, path: str, scope: Scope, depth: int) -> Scope:
+    def _steps(self, steps: Any, path: str, scope: NameScope, depth: int) -> NameScope:
         """Returns the scope after the last of them."""
         if steps and not isinstance(steps, list):
             self._note(path, "This must be a list.")
@@ -101,7 +101,7 @@ class Survey:
             scope = self._step(given, f"{path}.{position}", scope, depth)
         return scope
 
-    def _step(self, given: Any, path: str, scope: Scope, depth: int) -> Scope:
+    def _step(self, given: Any, path: str, scope: NameScope, depth: int) -> NameScope:
         """Returns the scope of the step that follows."""
         id, type = (str(_get(given, name) or "").strip() for name in ("id", "type"))
         if id and id in self.scopes:
@@ -141,7 +141,7 @@ class Survey:
                 self._note(f"{self.paths[faulty.id]}.{field}".strip("."), message)
         return scope.with_step(id, tuple(part for part in parts_of(model) if not (step and part in step.withholds)))
 
-    def _fields(self, step: Step, part: BaseModel, path: str, scope: Scope) -> None:
+    def _fields(self, step: Step, part: BaseModel, path: str, scope: NameScope) -> None:
         for field in form_of(type(part)):
             value, at = getattr(part, field.attribute), f"{path}.{field.name}"
             if value is None or field.kind is Kind.STEPS:
@@ -157,7 +157,7 @@ class Survey:
                 elif isinstance(item, BaseModel):
                     self._fields(step, item, inner_path, own_scope)
 
-    def _reference(self, step: Step, field: FormField, value: Any, path: str, scope: Scope) -> None:
+    def _reference(self, step: Step, field: FormField, value: Any, path: str, scope: NameScope) -> None:
         match field.kind:
             case Kind.SOURCE | Kind.SOURCES:
                 for name in [value] if isinstance(value, str) else value:
@@ -180,7 +180,7 @@ class Survey:
                 if not self.connections[value]:
                     self._note(path, f"An earlier step uses {quoted(value)} as a connection of another type.")
 
-    def _template(self, step: Step, template: Template, path: str, scope: Scope) -> Sequence[Path]:
+    def _template(self, step: Step, template: Template, path: str, scope: NameScope) -> Sequence[Path]:
         """Returns the names that it uses."""
         try:
             uses = template.uses

@@ -8,7 +8,7 @@ from typing import Any
 from console.common import exactjson
 from console.flows.context import Context
 from console.flows.failed_records.routes import RoutedStep
-from console.flows.records.batches import Column, Table
+from console.flows.records.batches import Column, ColumnBatch
 from console.flows.records.digests import digest
 from console.flows.records.results import SIDES
 from console.flows.records.store import Records
@@ -73,7 +73,7 @@ def _digest_of_all(records: Records) -> str:
         layout = digest(list(batch.fields))
         parts: dict[tuple[str, ...], Column] = (
             {(layout, field): column for field, column in batch.columns.items()}
-            if isinstance(batch, Table)
+            if isinstance(batch, ColumnBatch)
             else {(): batch.records()}
         )
         for name, values in parts.items():

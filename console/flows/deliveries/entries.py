@@ -34,7 +34,7 @@ def delivery_of(id: str, position: int) -> str:
     return f"{id}:{position}"
 
 
-class Outcome(Struct):
+class Arrival(Struct):
     """The effect arrived."""
 
     id: str
@@ -42,7 +42,7 @@ class Outcome(Struct):
     refused: Collection[int] = ()  # the positions of records that were not taken, though others were
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """An earlier run's intent, with what is known of its outcome."""
 
     position: int
@@ -61,7 +61,7 @@ class Changes(Struct):
     """These are committed together. Applying them twice does no harm."""
 
     intents: list[Intent] = field(default_factory=list)
-    outcomes: list[Outcome] = field(default_factory=list)
+    outcomes: list[Arrival] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)  # by id, effects that did not arrive, or no longer count
     dropped_turns: list[tuple[str, str, str]] = field(default_factory=list)  # in transactions: id, step, `about`
     voided: list[str] = field(default_factory=list)  # the steps whose deliveries by earlier runs were undone
@@ -82,7 +82,7 @@ def _unpacked(data: bytes) -> Changes:
 class Deliveries(Protocol):
     """A deployment's log, as one run sees it."""
 
-    def read(self, target: str, others: Sequence[str], after: int) -> Sequence[Entry]:
+    def read(self, target: str, others: Sequence[str], after: int) -> Sequence[LogEntry]:
         """The next few entries for a target, by position, but for those of the steps in `others`.
 
         So a step that was renamed still finds its own.
@@ -95,7 +95,7 @@ class Deliveries(Protocol):
 class NoDeliveries:
     """For a dry run, which sends nothing."""
 
-    def read(self, target: str, others: Sequence[str], after: int) -> Sequence[Entry]:
+    def read(self, target: str, others: Sequence[str], after: int) -> Sequence[LogEntry]:
         return ()
 
     def write(self, changes: Changes) -> None: ...

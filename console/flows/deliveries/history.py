@@ -7,7 +7,7 @@ from console.flows.context import Context
 from console.flows.deliveries.identities import Identified
 from console.flows.deliveries.index import Earlier, Index
 from console.flows.failed_records.routes import Route, RoutedStep
-from console.flows.records.batches import Standing
+from console.flows.records.batches import Novelty
 from console.flows.records.digests import digest
 
 UNCHANGED = Earlier("", 0)  # the value changed, and changed back before the change was sent
@@ -38,15 +38,15 @@ def recall(
     `deleted_in` gives the run that last removed a record from the target, if any did.
     """
     identities, standings = records
-    if not (index or Standing.RESTORED in standings):
+    if not (index or Novelty.RESTORED in standings):
         return [None] * len(identities)
 
     def of(identity: str, standing: str) -> Earlier | None:
-        if standing == Standing.RESTORED and not (index and index.has_key(identity)):
+        if standing == Novelty.RESTORED and not (index and index.has_key(identity)):
             return UNCHANGED
         if not index:
             return None
-        is_last = standing != Standing.OUTDATED and (not has_key or index.is_last(identity))
+        is_last = standing != Novelty.OUTDATED and (not has_key or index.is_last(identity))
         since_run = deleted_in(identity) if deleted_in else 0
         earlier = index.take(identity, is_last=is_last, held=context.held_deliveries, since_run=since_run)
         if earlier and (earlier.is_binding or earlier.is_unknown):
@@ -57,7 +57,7 @@ def recall(
         return None
 
     has_key = bool(context.route.step.record_key)
-    return list(map(of, identities, standings or Standing.LAST * len(identities)))
+    return list(map(of, identities, standings or Novelty.LAST * len(identities)))
 
 
 def spare_unmet(context: Context) -> None:

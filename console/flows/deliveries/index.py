@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from console.flows.deliveries.entries import WHOLE, Entry, delivery_of
+from console.flows.deliveries.entries import WHOLE, LogEntry, delivery_of
 from console.flows.deliveries.identities import KEY, NO_KEY, VERSION, packed, unpacked
 
 _TABLES = """
@@ -40,7 +40,7 @@ class Earlier(NamedTuple):
 
 
 class Index:
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    def __init__(self, entries: Iterable[LogEntry]) -> None:
         self._database = sqlite3.connect("", check_same_thread=False)  # it has no name, and can't be left behind
         self._database.executescript(_TABLES)
         self._knows_read = False
@@ -49,17 +49,17 @@ class Index:
         self._database.executescript(_INDEXES)
 
     @classmethod
-    def load(cls, read: Callable[[int], Sequence[Entry]]) -> "Index | None":
+    def load(cls, read: Callable[[int], Sequence[LogEntry]]) -> "Index | None":
         """None if nothing was sent, as is usual. `read` gives the entries after a position."""
 
-        def entries(page: Sequence[Entry]) -> Iterator[Entry]:
+        def entries(page: Sequence[LogEntry]) -> Iterator[LogEntry]:
             while page:
                 yield from page
                 page = read(page[-1].position)
 
         return cls(entries(first)) if (first := read(0)) else None
 
-    def _add(self, entry: Entry) -> None:
+    def _add(self, entry: LogEntry) -> None:
         identities = unpacked(entry.identities)
         effect = entry.position, entry.id, entry.run, entry.is_resumable, len(identities), entry.about, entry.reply
         self._database.execute("INSERT INTO effects VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*effect, entry.is_unknown))

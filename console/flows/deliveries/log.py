@@ -23,7 +23,7 @@ from console.flows.deliveries.basis import basis_of
 from console.flows.deliveries.cargo import Cargo
 from console.flows.deliveries.deletions import Deletions, deletes_by_record
 from console.flows.deliveries.effect import Effect
-from console.flows.deliveries.entries import WHOLE, Intent, Outcome
+from console.flows.deliveries.entries import WHOLE, Arrival, Intent
 from console.flows.deliveries.history import index_of, recall
 from console.flows.deliveries.identities import KEY, NO_KEY, Identified, Identifier, identity, packed
 from console.flows.deliveries.index import Earlier
@@ -149,7 +149,7 @@ class DeliveryLog:
         The reply is stored only if a later step may use it, or with `keep`.
         """
         is_needed = reply and (keep or self._route.is_used)
-        outcome = Outcome(intent.id, exactjson.encode(reply).decode() if is_needed else "", list(without))
+        outcome = Arrival(intent.id, exactjson.encode(reply).decode() if is_needed else "", list(without))
         self._outbox.changes.outcomes.append(outcome)
         if intent.id in self._resumed:
             self._context.arrived(intent.id)

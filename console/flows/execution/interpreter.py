@@ -19,7 +19,7 @@ from console.flows.expressions.business_days import CALENDAR, BusinessCalendar
 from console.flows.expressions.decimal_marks import COMMA_FIELDS
 from console.flows.expressions.syntax import BadExpression
 from console.flows.expressions.watermarks import HANDS_OVER, check_ahead, own_names
-from console.flows.failed_records.replay import Replay, replays
+from console.flows.failed_records.replay import RecordReplay, replays
 from console.flows.failed_records.screening import screened
 from console.flows.host import Failure, FlowOutcome, Halted, Host, RunFacts, StepReport
 from console.flows.records.batches import Batch
@@ -46,7 +46,7 @@ class Interpreter(RunState):
         self._begun: dict[str, StepReport] = {}
         self._blamed: StepTally | None = None
         self._has_items = self._has_ended = False
-        self._replay: Replay | None = None
+        self._replay: RecordReplay | None = None
         self._uploads: dict[str, File] = {}
 
     def run(self) -> FlowOutcome:
@@ -99,7 +99,7 @@ class Interpreter(RunState):
             names[TABLES] = self.tables
         self.run_steps([step for step, depth in self.flow.outline if not depth], names, None)
 
-    def _run_replay(self, replay: Replay, *, may_fail: bool) -> None:
+    def _run_replay(self, replay: RecordReplay, *, may_fail: bool) -> None:
         """Records that are offered again change no parameter, and their faults don't fail the run's own work."""
         assigned, self._replay = dict(self.outcome.assigned), replay
         counts = {id: self.tallies[id].report.records for id in replay.route.needed}

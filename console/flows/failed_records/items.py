@@ -112,7 +112,7 @@ class DueItem(NamedTuple):
     business_date: date | None = None  # likewise, unless that was a run of release 0.1.0
 
 
-class Findings(NamedTuple):
+class ItemFindings(NamedTuple):
     """What a run has learnt of the items that were there before it."""
 
     delivered: Sequence[int] = ()  # the source gave them again, and they got through
@@ -152,7 +152,7 @@ class FailedRecords(Protocol):
     def record(self, rejections: Sequence[Rejection]) -> None:
         """Takes effect whatever becomes of the run."""
 
-    def conclude(self, findings: Findings) -> None: ...
+    def conclude(self, findings: ItemFindings) -> None: ...
 
 
 class NoFailedRecords:
@@ -168,4 +168,4 @@ class NoFailedRecords:
 
     def record(self, rejections: Sequence[Rejection]) -> None: ...
 
-    def conclude(self, findings: Findings) -> None: ...
+    def conclude(self, findings: ItemFindings) -> None: ...

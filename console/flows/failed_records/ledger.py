@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from itertools import count
 
 from console.flows.errors import Fate, StepError
-from console.flows.failed_records.items import MAX_OPEN, FailedRecords, Findings, KnownItem, Rejection
+from console.flows.failed_records.items import MAX_OPEN, FailedRecords, ItemFindings, KnownItem, Rejection
 from console.flows.failed_records.routes import Route
 from console.flows.records.batches import Batch
 from console.flows.records.first_read import FirstRead, digests_of
@@ -78,7 +78,7 @@ class Ledger:
         """Call before newer versions leave, since the run may not live to say that they did."""
         newer, self._overtaking = self._overtaking - self._met - self._replayed - self._claimed, set()
         if overtaken := sorted(id for id in newer if self.known[id].is_open):
-            self.store.conclude(Findings(overtaken=overtaken))
+            self.store.conclude(ItemFindings(overtaken=overtaken))
 
     def held_by_log(self, deliveries: Iterable[str]) -> None:
         """The delivery log has held back these items' records, which it knows by other means."""
@@ -172,7 +172,7 @@ class Ledger:
         now_remembered = {
             id for id in settled & self._met if self.known[id].state == "delivered" and not self.known[id].is_corrected
         }
-        findings = Findings(
+        findings = ItemFindings(
             delivered=sorted(waiting & self._met),
             replayed=sorted(waiting & self._replayed),
             replaced=sorted(id for id in waiting & replaced if self.known[id].key not in self._failed_keys),

@@ -7,7 +7,7 @@ from console.flows.errors import Fate, StepError
 from console.flows.execution.state import RunState
 from console.flows.failed_records.items import Place, Rejection, StoredRecord, Turn
 from console.flows.failed_records.routes import Route
-from console.flows.records.batches import Batch, Standing
+from console.flows.records.batches import Batch, Novelty
 from console.flows.records.digests import digest
 from console.flows.records.first_read import FirstRead, digests_of
 
@@ -68,7 +68,7 @@ def whole_run_key(run: RunState) -> str:
 def _versions(batch: Batch) -> list[tuple[str, str] | None]:
     origins, size = batch.origins, len(batch)
     each = zip(origins.memory_keys or [()] * size, origins.parts or [""] * size, strict=True)
-    return [(keys[-1][1], Standing.LAST + keys[-1][2][1:] + part) if keys else None for keys, part in each]
+    return [(keys[-1][1], Novelty.LAST + keys[-1][2][1:] + part) if keys else None for keys, part in each]
 
 
 def _stored(batch: Batch) -> list[StoredRecord]:

@@ -16,7 +16,7 @@ from console.flows.execution.state import RunState
 from console.flows.failed_records.items import DueItem, Turn
 from console.flows.failed_records.routes import Route, RoutedStep
 from console.flows.host import RunFacts
-from console.flows.records.batches import Objects, Origins, Table
+from console.flows.records.batches import ColumnBatch, Objects, Origins
 from console.flows.records.first_read import FirstRead
 from console.flows.records.portions import BATCH_SIZE
 from console.flows.records.results import Result
@@ -25,7 +25,7 @@ from console.flows.records.store import Records
 K = TypeVar("K", bound=Hashable)
 
 
-class Replay:
+class RecordReplay:
     def __init__(self, run: RunState, route: Route, items: Sequence[DueItem]) -> None:
         self._run, self.route = run, route
         self._items = items  # in a loop, those of this turn
@@ -103,14 +103,14 @@ class Replay:
         return (step for step in steps if not self.leads(step))
 
 
-def replays(run: RunState) -> Iterator[Replay]:
+def replays(run: RunState) -> Iterator[RecordReplay]:
     """For the items that are due, step by step. A Retry fails if the integration no longer has a way for its own."""
     for id in [*run.routes.by_id, *(run.ledger.steps - run.routes.by_id.keys())]:
         if id not in run.ledger.steps or not run.ledger.due(id):
             continue
         route = run.routes[id] if id in run.routes.by_id else None
         if route and not route.obstacle:
-            yield from (Replay(run, route, items) for items in due_items(run, route))
+            yield from (RecordReplay(run, route, items) for items in due_items(run, route))
         if run.host.failed_records.is_retry and run.ledger.due(id):
             name = route.step.label if route else id
             raise StepError(f"The integration has changed, and the records no longer fit the step “{name}”.")
@@ -141,7 +141,7 @@ def put_back(run: RunState, items: Sequence[DueItem], records: Records, first_re
         if any(versions := [item.place.version for item in some]):  # with no step's name, so that none forgets them
             origins = origins._replace(memory_keys=[(("", *version),) if version else () for version in versions])
         records.add(Objects([item.record.record() for item in some], origins))
-        records.add(Table.of_rows(list({field: 0 for item in some for field in item.record.absent}), []))
+        records.add(ColumnBatch.of_rows(list({field: 0 for item in some for field in item.record.absent}), []))
         run.ledger.replaying(item.id for item in some)
         run.tallies[known[0].step].report.offered_again += len(some)
 

@@ -17,7 +17,7 @@ from console.flows.formats.base import Format, Unreadable, naming_record
 from console.flows.formats.columns import ColumnLayout, ColumnOptions
 from console.flows.formats.framing import FramedReadOptions, FramedWriteOptions, unframed
 from console.flows.formats.text import Lines, blocks, encoded, marked_encoding
-from console.flows.records.batches import Batch, Column, Origins, Table
+from console.flows.records.batches import Batch, Column, ColumnBatch, Origins
 from console.flows.records.columns import as_texts
 from console.flows.records.decimal_marks import in_plain_spelling
 from console.flows.records.implied_decimals import from_digits, to_digits
@@ -80,7 +80,7 @@ class FixedReadOptions(FixedOptions, FramedReadOptions):
 def read(file: IO[bytes], options: FixedReadOptions) -> Iterator[Batch]:
     layout = _Layout(options, file)
     text = Lines(blocks(file, options.encoding))
-    yield Table.of_rows(layout.names, [])
+    yield ColumnBatch.of_rows(layout.names, [])
     first = 1
     for ended in unframed(text, options):
         lines = list(map(str.rstrip, ended, repeat("\r\n")))
@@ -117,10 +117,12 @@ class _Layout:
                 kept.append(number)
             except RecordError as error:
                 self._options.reject({"text": line}, Unreadable(error.message, number, quote=line))
-        return Table.of_rows(self.names, rows, Origins(lines=kept))
+        return ColumnBatch.of_rows(self.names, rows, Origins(lines=kept))
 
-    def _table(self, cut: Callable[[slice], Iterable[str]], numbers: Sequence[int] = ()) -> Table:
-        return Table({each.name: _values(cut(span), each) for each, span in self._columns}, Origins(lines=numbers))
+    def _table(self, cut: Callable[[slice], Iterable[str]], numbers: Sequence[int] = ()) -> ColumnBatch:
+        return ColumnBatch(
+            {each.name: _values(cut(span), each) for each, span in self._columns}, Origins(lines=numbers)
+        )
 
     def _row(self, line: str, *, is_ended: bool) -> list[Any]:
         if "\t" in line:

@@ -20,7 +20,7 @@ Pick = Callable[[Column], Column]
 MemoryKeys = tuple[tuple[str, str, str], ...]
 
 
-class Standing(StrEnum):
+class Novelty(StrEnum):
     """Of a record that `only_changed` has passed."""
 
     LAST = "="
@@ -209,7 +209,7 @@ class Batch(ABC):
         return batch
 
 
-class Table(Batch):
+class ColumnBatch(Batch):
     """Records that all have the same fields, held by column. Much the faster kind."""
 
     __slots__ = ("columns",)
@@ -219,7 +219,7 @@ class Table(Batch):
         self.columns = columns
 
     @classmethod
-    def of_rows(cls, fields: Sequence[str], rows: Sequence[Sequence[Any]], origins: Origins = NOWHERE) -> "Table":
+    def of_rows(cls, fields: Sequence[str], rows: Sequence[Sequence[Any]], origins: Origins = NOWHERE) -> "ColumnBatch":
         """From rows as a CSV reader or a database cursor gives them, each as long as `fields`."""
         columns = zip(*rows, strict=True) if rows else [()] * len(fields)
         return cls(dict(zip(fields, columns, strict=True)), origins)
@@ -238,7 +238,7 @@ class Table(Batch):
     def view(self, indexes: Sequence[int]) -> Batch:
         pick = _at(indexes)
         origins = self.origins.picked(lambda part: LazyList(partial(pick, part), len(indexes)))
-        batch = Table(LazyColumns(self.fields, lambda field: pick(self.columns[field])), origins, len(indexes))
+        batch = ColumnBatch(LazyColumns(self.fields, lambda field: pick(self.columns[field])), origins, len(indexes))
         batch.known = self.known
         return batch
 
@@ -253,7 +253,7 @@ class Table(Batch):
         return [None] * self.size
 
     def _picked(self, pick: Pick, origins: Origins) -> Batch:
-        return Table({field: pick(column) for field, column in self.columns.items()}, origins)
+        return ColumnBatch({field: pick(column) for field, column in self.columns.items()}, origins)
 
 
 class Objects(Batch):
@@ -322,8 +322,10 @@ def joined(batches: Sequence[Batch]) -> Batch:
     origins = Origins(*(_joined_origins(batches, part) for part in Origins._fields))
     fields = list(batches[0].fields)
     whole: Batch
-    if all(isinstance(batch, Table) and list(batch.fields) == fields for batch in batches):
-        whole = Table({field: list(chain(*(batch.column(field) for batch in batches))) for field in fields}, origins)
+    if all(isinstance(batch, ColumnBatch) and list(batch.fields) == fields for batch in batches):
+        whole = ColumnBatch(
+            {field: list(chain(*(batch.column(field) for batch in batches))) for field in fields}, origins
+        )
     else:
         whole = Objects(chain(*(batch.records() for batch in batches)), origins)
     whole.known = batches[0].known

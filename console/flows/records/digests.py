@@ -9,7 +9,7 @@ from types import NoneType
 import msgspec
 
 from console.common import exactjson
-from console.flows.records.batches import Batch, Column, Table
+from console.flows.records.batches import Batch, Column, ColumnBatch
 from console.flows.records.values import canonical, key_texts, types_in
 
 DIGEST_LENGTH = 32
@@ -26,7 +26,7 @@ def content_digests(batch: Batch) -> list[str]:
     fields = sorted(batch.fields)
     columns = list(map(batch.column, fields))
     types = list(map(types_in, columns))
-    records = Table(
+    records = ColumnBatch(
         {
             field: column if found <= _CANONICAL else list(map(canonical, column))
             for field, column, found in zip(fields, columns, types, strict=True)
@@ -39,7 +39,7 @@ def content_digests(batch: Batch) -> list[str]:
 
 def as_read(batch: Batch) -> list[str]:
     """Digests of records just as they are spelt, but for the order of their fields. Much quicker than by content."""
-    if isinstance(batch, Table) and (fields := sorted(batch.fields)):
+    if isinstance(batch, ColumnBatch) and (fields := sorted(batch.fields)):
         return _of_rows(fields, list(zip(*map(batch.columns.__getitem__, fields), strict=True)))
     found: list[str] = []
     for fields, records in groupby(batch.records(), sorted):

@@ -13,19 +13,19 @@ from console.flows.records.values import NUMBERS, TIMES, as_moment, in_utc
 _COMPARABLE = [frozenset({str}), NUMBERS | {bool}, TIMES]
 
 # Expressions know only plain lists, so a list's indexes are found by its identity, for as long as they have an owner.
-_listings: "WeakValueDictionary[int, Listing]" = WeakValueDictionary()
+_listings: "WeakValueDictionary[int, RecordListing]" = WeakValueDictionary()
 
 Positions = dict[tzinfo | None, dict[Hashable, list[int]]]  # by the zone of a time, and then by value
 
 
-class Listing:
+class RecordListing:
     def __init__(self, items: list[Any]) -> None:
         self.items = items
         self._indexes: dict[str, _Index] = {}
         _listings[id(items)] = self
 
     @classmethod
-    def of(cls, items: list[Any]) -> "Listing":
+    def of(cls, items: list[Any]) -> "RecordListing":
         return _listings.get(id(items)) or cls(items)
 
     def matching(self, field: str, value: Any, column: Callable[[list[Any], str], Column]) -> list[Any] | None:
@@ -43,7 +43,7 @@ class _Index:
         types = {type(value) for _, value in self._filled}
         self._types = next((each for each in _COMPARABLE if types <= each), frozenset())
         self._positions: dict[tzinfo | None, Positions] = {}  # by the zone of the value that is looked for
-        self._found: dict[tuple[int, ...], Listing] = {}  # kept, since a second `where` may search one
+        self._found: dict[tuple[int, ...], RecordListing] = {}  # kept, since a second `where` may search one
 
     def find(self, value: Any) -> list[Any] | None:
         if _is_blank(value):
@@ -53,7 +53,7 @@ class _Index:
         by_zone = self._positions_for(_zone(value))
         groups = [group for zone, held in by_zone.items() if (group := held.get(_key(value, zone)))]
         if (name := tuple(map(id, groups))) not in self._found:
-            self._found[name] = Listing([self._items[at] for at in sorted(chain(*groups))])
+            self._found[name] = RecordListing([self._items[at] for at in sorted(chain(*groups))])
         return self._found[name].items
 
     def _positions_for(self, zone: tzinfo | None) -> Positions:

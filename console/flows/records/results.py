@@ -6,7 +6,7 @@ from typing import Any
 
 from console.flows.errors import StepError
 from console.flows.records.first_read import FirstRead
-from console.flows.records.listings import Listing
+from console.flows.records.listings import RecordListing
 from console.flows.records.store import Records
 
 MAX_LISTED = 100_000
@@ -25,7 +25,7 @@ class Result:
     partial: bool = False  # in Try: a run would give records that this lacks
     preview: Sequence[str] = ()  # in Try: the first and last lines of the file that it would write
     first_read: FirstRead | None = None  # what its records' numbers lead back to
-    _listing: Listing | None = None
+    _listing: RecordListing | None = None
 
     @classmethod
     def of(cls, records: Records, first_read: FirstRead | None = None) -> "Result":
@@ -51,7 +51,7 @@ class Result:
                         f"An expression can list at most {MAX_LISTED:,} records or {MAX_LISTED_BYTES // 10**6} MB. "
                         "Use the step's count, or a Summarize step."
                     )
-                self._listing = self._listing or Listing(list(self.records))
+                self._listing = self._listing or RecordListing(list(self.records))
                 return self._listing.items
             case "file" if "file" not in self.offered:
                 raise StepError(

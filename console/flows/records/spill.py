@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from msgspec import msgpack
 
 from console.flows.errors import StepError
-from console.flows.records.batches import Batch, Column, LazyColumns, LazyList, Objects, Origins, Table
+from console.flows.records.batches import Batch, Column, ColumnBatch, LazyColumns, LazyList, Objects, Origins
 from console.flows.records.portions import VALUE_BYTES
 from console.flows.records.values import types_in, zones_in
 
@@ -54,7 +54,7 @@ class Packed(NamedTuple):
     kept: bytes = b""  # if a filter dropped some of the records, a flag for each
 
 
-def pack(table: Table) -> Packed:
+def pack(table: ColumnBatch) -> Packed:
     if isinstance(table, PackedTable):
         return table.packed
     return Packed({field: _pack(column) for field, column in table.columns.items()})
@@ -86,7 +86,7 @@ def _unpacked(packed: Packed, field: str) -> Column:
     return list(compress(column, packed.kept)) if packed.kept else column
 
 
-class PackedTable(Table):
+class PackedTable(ColumnBatch):
     __slots__ = ("packed",)
 
     def __init__(self, packed: Packed, origins: Origins, size: int) -> None:
@@ -141,7 +141,7 @@ class Spill:
         return self._file.read(end - start)
 
     def put_batch(self, batch: Batch) -> SpillRef:
-        return self.put((pack(batch) if isinstance(batch, Table) else batch.records(), batch.origins, len(batch)))
+        return self.put((pack(batch) if isinstance(batch, ColumnBatch) else batch.records(), batch.origins, len(batch)))
 
     def get_batch(self, ref: SpillRef) -> Batch:
         content, origins, size = self.get(ref)

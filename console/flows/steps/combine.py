@@ -7,7 +7,7 @@ from console.common.errors import Problem
 from console.common.wording import quoted
 from console.flows.context import Context
 from console.flows.fields import Kind, SourceId, one_or_more, setting
-from console.flows.records.batches import Batch, Objects, Origins, Table
+from console.flows.records.batches import Batch, ColumnBatch, Objects, Origins
 from console.flows.records.digests import digest
 from console.flows.records.field_names import spellings
 from console.flows.records.first_read import Combined, Strand
@@ -65,10 +65,10 @@ class Combine(Step):
             lacking = [field for field in fields if field not in names.values()]
             for batch in context.batches(source):
                 origins = _renumbered(batch.origins, position)
-                if isinstance(batch, Table):
+                if isinstance(batch, ColumnBatch):
                     columns = {names[field]: column for field, column in batch.columns.items()}
                     columns |= dict.fromkeys(lacking, [None] * len(batch))
-                    yield Table({field: columns[field] for field in fields if field in columns}, origins)
+                    yield ColumnBatch({field: columns[field] for field in fields if field in columns}, origins)
                 else:
                     empty = dict.fromkeys(lacking)
                     renamed = ({names[field]: value for field, value in each.items()} for each in batch.records())

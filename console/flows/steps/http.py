@@ -20,7 +20,7 @@ from console.flows.templates import Template, values_of
 from console.flows.web import Call, Reply, Unavailable, Web, refusals, requests
 from console.flows.web.logged_calls import LoggedCalls, call_once
 from console.flows.web.long_lists import parts_of
-from console.flows.web.outlines import Line, outline
+from console.flows.web.outlines import OutlineLine, outline
 from console.flows.web.paging.inner_lists import InnerLists
 from console.flows.web.paging.reader import ListReader, check_is_whole
 from console.flows.web.paging.styles import FirstPage
@@ -48,7 +48,7 @@ class Http(HttpSettings):
         reader = context.state["reader"] = self._reader(context, self.records)
         return reader.finish(self._call_for_each(context) if self.source else self._call_once(context))
 
-    def outline(self, context: Context) -> list[Line]:
+    def outline(self, context: Context) -> list[OutlineLine]:
         """Makes only the first call, for someone to pick the list in its reply."""
         if self.method != "GET":
             raise StepError(f"A {self.method} may change things, so only a run sends it. This works for a GET.")

@@ -10,7 +10,7 @@ from console.flows.context import Context
 from console.flows.errors import MissingRow, RecordError, StepError
 from console.flows.execution.unmatched import SETTING, IfMissing, handle_unmatched
 from console.flows.fields import FIRST_OR_LAST, FieldName, Kind, OnError, Source, SourceId, setting
-from console.flows.records.batches import Batch, Column, Objects, Table, free_name
+from console.flows.records.batches import Batch, Column, ColumnBatch, Objects, free_name
 from console.flows.records.decimal_marks import in_plain_spelling, signs_in
 from console.flows.records.field_names import find_field
 from console.flows.records.matches import Found, IfSeveral, Matches
@@ -147,11 +147,11 @@ class Lookup(Step):
             values = matches.values(chain.from_iterable(filter(None, found)))
             if self.into:
                 items = (dict(zip(matches.fields, each, strict=True)) for each in values)
-                extra = Table({added[0]: [list(islice(items, len(each or ()))) for each in found]})
+                extra = ColumnBatch({added[0]: [list(islice(items, len(each or ()))) for each in found]})
             else:
-                extra = Table.of_rows(added, [next(values) if each else nothing for each in found])
-            if isinstance(batch, Table):
-                batch = Table({**batch.columns, **extra.columns}, batch.origins)
+                extra = ColumnBatch.of_rows(added, [next(values) if each else nothing for each in found])
+            if isinstance(batch, ColumnBatch):
+                batch = ColumnBatch({**batch.columns, **extra.columns}, batch.origins)
             elif added:
                 batch = Objects(map(dict.__or__, batch.records(), extra.records()), batch.origins)
             yield batch.where(wanted)

@@ -5,7 +5,7 @@ from typing import Literal
 from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldName, Kind, OnError, Source, setting
-from console.flows.records.batches import Batch, Table, coalesced
+from console.flows.records.batches import Batch, ColumnBatch, coalesced
 from console.flows.records.field_names import find_field
 from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.store import Records
@@ -53,4 +53,4 @@ class Map(Step):
                 columns[field] = value.column(context, batch)
             except StepError as error:
                 raise error.within(f"Field “{field}”") from None
-        return Table(columns, batch.origins)
+        return ColumnBatch(columns, batch.origins)

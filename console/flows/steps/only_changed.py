@@ -7,7 +7,7 @@ from console.flows.context import Context
 from console.flows.errors import StepError
 from console.flows.fields import FieldNames, Kind, Source, setting
 from console.flows.host import MAY_HAVE_CHANGED, MAY_HAVE_CHANGED_UNLOGGED
-from console.flows.records.batches import Batch, Standing
+from console.flows.records.batches import Batch, Novelty
 from console.flows.records.digests import DIGEST_LENGTH, content_digests, digest, key_digests
 from console.flows.records.partitions import partitioned
 from console.flows.records.spill import Spill
@@ -17,7 +17,7 @@ from console.flows.step import Category, RememberingStep
 KEYS_PER_QUERY = 5000
 MAX_KEYS_IN_LOOP = 500_000
 
-_LAST, _OUTDATED, _RESTORED = map(ord, (Standing.LAST, Standing.OUTDATED, Standing.RESTORED))
+_LAST, _OUTDATED, _RESTORED = map(ord, (Novelty.LAST, Novelty.OUTDATED, Novelty.RESTORED))
 
 Entry = tuple[str, str, int]  # the digests of a record's key and of its content, and its position
 

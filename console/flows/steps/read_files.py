@@ -25,7 +25,7 @@ from console.flows.formats.registry import (
     with_options,
 )
 from console.flows.formats.tables.options import TableReadOptions
-from console.flows.records.batches import Batch, Objects, Origins, Table, batched
+from console.flows.records.batches import Batch, ColumnBatch, Objects, Origins, batched
 from console.flows.records.files import File
 from console.flows.records.first_read import FirstRead
 from console.flows.records.results import Result
@@ -197,10 +197,10 @@ class ReadFiles(TakesFiles):
 
     def _with_same_columns(self, batches: Iterator[Batch]) -> Iterator[Batch]:
         """Fails if files' columns differ. A missing one would be empty, and so spoil sums or erase values."""
-        first: Table | None = None
+        first: ColumnBatch | None = None
         must_match = TableReadOptions.of(vars(self)).different_columns == "fail"
         for batch in _with_one_spelling(batches):
-            if isinstance(batch, Table) and batch and must_match:
+            if isinstance(batch, ColumnBatch) and batch and must_match:
                 first = first or batch
                 if odd := sorted(first.columns.keys() ^ batch.columns.keys()):
                     files = [first.origins.files[0], batch.origins.files[0]]
@@ -315,7 +315,7 @@ def _all_or_none(batches: Iterator[Batch]) -> Iterator[Batch]:
     with closing(Records()) as records:
         for batch in batches:
             records.add(batch)
-        yield Table.of_rows(records.fields, [])
+        yield ColumnBatch.of_rows(records.fields, [])
         for batch in records.batches():
             batch.origins = batch.origins._replace(numbers=())
             yield batch
@@ -325,7 +325,7 @@ def _with_one_spelling(batches: Iterator[Batch]) -> Iterator[Batch]:
     """If one file's header says ID and another's says Id, both are the field that came first."""
     spellings: dict[str, str] = {}
     for batch in batches:
-        if isinstance(batch, Table):
+        if isinstance(batch, ColumnBatch):
             columns = {spellings.setdefault(name.casefold(), name): cells for name, cells in batch.columns.items()}
-            batch = Table(columns, batch.origins) if len(columns) == len(batch.columns) else batch
+            batch = ColumnBatch(columns, batch.origins) if len(columns) == len(batch.columns) else batch
         yield batch

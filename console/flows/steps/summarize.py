@@ -12,7 +12,7 @@ from console.flows.context import Context
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions.filters.lists import check_numbers
 from console.flows.fields import FieldGroup, FieldName, FieldNames, Kind, OnError, Source, setting
-from console.flows.records.batches import Batch, Column, Table
+from console.flows.records.batches import Batch, Column, ColumnBatch
 from console.flows.records.decimal_marks import for_ordering
 from console.flows.records.numbers import EXACT, TOO_LONG, divide
 from console.flows.records.ordering import mixed_kinds, sizes
@@ -156,7 +156,7 @@ class Summarize(Step):
                     raise StepError(TOO_LONG) from None
         for running in totals.values():
             running.grow(len(numbers))
-        yield Table({**labels, **{name: running.results() for name, running in totals.items()}})
+        yield ColumnBatch({**labels, **{name: running.results() for name, running in totals.items()}})
 
     def _contributions(self, batch: Batch) -> list[Column]:
         columns = []

@@ -16,7 +16,7 @@ _PLAIN_START = re.compile(r"([^*?[]*/)?([^*?[/\x80-\U0010ffff]*)[^/]*")
 _glob = lru_cache(maxsize=4096)(Glob)
 
 
-class Sighting(NamedTuple):
+class FileSighting(NamedTuple):
     """The files that match a pattern, or why that can't be told."""
 
     files: tuple[FileEntry, ...] = ()
@@ -24,7 +24,7 @@ class Sighting(NamedTuple):
     fault: str = ""
 
 
-def look_for(patterns: Iterable[str], storage: Storage, control: Control) -> dict[str, Sighting]:
+def look_for(patterns: Iterable[str], storage: Storage, control: Control) -> dict[str, FileSighting]:
     """Leaves out the patterns that match nothing."""
     folders = ListedOnce(storage)
 
@@ -48,7 +48,7 @@ def look_for(patterns: Iterable[str], storage: Storage, control: Control) -> dic
                 continue
             found = _glob(pattern, in_bundles=storage.has_bundles).find(folders, control)
             if files := tuple(entry for entry in found if stat.S_ISREG(entry.mode)):
-                sightings[pattern] = Sighting(files, min(map(storage.still_for, files)))
+                sightings[pattern] = FileSighting(files, min(map(storage.still_for, files)))
         except StepError as error:
-            sightings[pattern] = Sighting(fault=error.message)
+            sightings[pattern] = FileSighting(fault=error.message)
     return sightings

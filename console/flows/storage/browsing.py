@@ -25,7 +25,7 @@ class ListedFile(NamedTuple):
         return posixpath.basename(self.path)
 
 
-class Matches(NamedTuple):
+class PatternMatches(NamedTuple):
     """What a pattern matches now."""
 
     pattern: str
@@ -34,13 +34,13 @@ class Matches(NamedTuple):
     newest: list[str]
 
 
-class Folder(NamedTuple):
+class FolderListing(NamedTuple):
     path: str
     folders: list[str]  # by name
     files: list[ListedFile]  # the newest first
     left_out: int  # there are that many more of the two
     notes: list[str]
-    patterns: list[Matches]  # for the chosen file, the likeliest first
+    patterns: list[PatternMatches]  # for the chosen file, the likeliest first
 
 
 class _Listings(ListedOnce):
@@ -55,7 +55,7 @@ class _Listings(ListedOnce):
         return posixpath.basename(entry.path) if self.has_bundles else entry.path
 
 
-def browse(storage: Storage, *, folder: str = "", search: str = "", file: str = "") -> Folder:
+def browse(storage: Storage, *, folder: str = "", search: str = "", file: str = "") -> FolderListing:
     """`search` is part of the names to list. `file` is the name of one in the folder, to propose patterns for."""
     listings, folder = _Listings(storage), "" if storage.has_bundles else inside(folder)
     entries = listings.entries(folder)
@@ -75,7 +75,7 @@ def browse(storage: Storage, *, folder: str = "", search: str = "", file: str = 
         for entry in found[:MAX_LISTED]
     ]
     left_out = len(folders[MAX_LISTED:]) + len(found[MAX_LISTED:])
-    return Folder(folder, folders[:MAX_LISTED], listed, left_out, storage.withheld(), patterns)
+    return FolderListing(folder, folders[:MAX_LISTED], listed, left_out, storage.withheld(), patterns)
 
 
 def _files_among(entries: list[FileEntry]) -> list[FileEntry]:
@@ -85,13 +85,13 @@ def _files_among(entries: list[FileEntry]) -> list[FileEntry]:
     return sorted(finished, key=lambda entry: (entry.modified_ns, entry.path), reverse=True)
 
 
-def _patterns(listings: _Listings, path: str, beside: list[str]) -> list[Matches]:
+def _patterns(listings: _Listings, path: str, beside: list[str]) -> list[PatternMatches]:
     like, same = pattern_like(path, beside), only(path)
     meanings = {like: "Files named like it"} | {same: "Only this name"}
     meanings.setdefault(all_of_its_type(path), "All files of its type")
     found = {pattern: listings.matching(pattern) for pattern in meanings}
     return [
-        Matches(pattern, meanings[pattern], len(files), [listings.shown(entry) for entry in files[:MAX_NAMED]])
+        PatternMatches(pattern, meanings[pattern], len(files), [listings.shown(entry) for entry in files[:MAX_NAMED]])
         for pattern, files in found.items()
     ]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 
 from console.flows.errors import MissingRow, RecordError, StepError
-from console.flows.records.batches import Column, Table
+from console.flows.records.batches import Column, ColumnBatch
 from console.flows.records.key_index import KeyIndex
 from console.flows.records.portions import portions
 from console.flows.records.values import as_text, is_empty, shown
@@ -20,7 +20,7 @@ TABLES = "open tables"
 _decode = msgspec.json.Decoder(Cells).decode
 
 
-class TableRevision(NamedTuple):
+class RevisionFacts(NamedTuple):
     table_id: int
     code: str
     name: str
@@ -30,21 +30,21 @@ class TableRevision(NamedTuple):
 
 
 class TableSource(Protocol):
-    def table(self, code: str) -> TableRevision:
+    def table(self, code: str) -> RevisionFacts:
         """The newest revision of the table with that code. Raises StepError."""
 
-    def table_rows(self, revision: TableRevision, after: int | None) -> Sequence[tuple[int, str]]:
+    def table_rows(self, revision: RevisionFacts, after: int | None) -> Sequence[tuple[int, str]]:
         """The next of its rows beyond a position, each as its position and its cells in JSON."""
 
 
 class OpenTable:
-    def __init__(self, source: TableSource, revision: TableRevision) -> None:
+    def __init__(self, source: TableSource, revision: RevisionFacts) -> None:
         self._source, self.revision, self.layout = source, revision, revision.layout
         self._columns: dict[str, list[Any]] = {}
 
-    def batches(self) -> Iterator[Table]:
+    def batches(self) -> Iterator[ColumnBatch]:
         for rows in portions(self._rows()):
-            yield Table(self.layout.by_name(rows))
+            yield ColumnBatch(self.layout.by_name(rows))
 
     def look_up(self, keys: Column, name: str, otherwise: Column | None) -> Column:
         """One column's value for each key, which is a list if the table's key has several columns."""

@@ -25,7 +25,7 @@ _PARAMETER = re.compile(rf";\s*([^\s=;]+)\s*(?:=\s*({_QUOTED}|[^;]*))?")
 
 
 @dataclass(slots=True)
-class Delivery:
+class WriteState:
     """What a step and the connection tell each other of a write, over all its tries and redirects."""
 
     key: str = ""  # for the connection's idempotency header, if it has one
@@ -43,7 +43,7 @@ class Call:
     safe_to_repeat: bool = False  # even though it is a POST or a PATCH
     changes_nothing: bool = False  # as when asking for a token, which even a dry run may do
     link: str = ""  # a whole address that a reply gave, to be requested as it is in place of the path and the query
-    delivery: Delivery | None = None
+    delivery: WriteState | None = None
     uploads: Uploads | None = None  # the files that the body has markers for
     download: bool = False  # the reply is wanted as a file
 

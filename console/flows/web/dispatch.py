@@ -19,7 +19,7 @@ SOON = 0.05  # seconds: calls that will start within this time are prepared toge
 LEAD = 5  # when a fifth of those are left, the next are prepared while they go
 
 
-class Stage(Enum):
+class TaskStage(Enum):
     WAITING = auto()
     PREPARED = auto()
     RUNNING = auto()
@@ -27,14 +27,14 @@ class Stage(Enum):
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
-class Task:
+class CallTask:
     address: Hashable = None  # tasks with the same one go one after another. None is an address of its own.
-    stage: Stage = Stage.WAITING  # one that needs no call is DONE from the start
+    stage: TaskStage = TaskStage.WAITING  # one that needs no call is DONE from the start
     error: BaseException | None = None
     size: int = 0  # in bytes
 
 
-T = TypeVar("T", bound=Task)
+T = TypeVar("T", bound=CallTask)
 
 
 class Dispatcher(ABC, Generic[T]):
@@ -78,7 +78,7 @@ class Dispatcher(ABC, Generic[T]):
     def in_order(self, tasks: Iterable[T]) -> Iterator[T]:
         self._coming = iter(tasks)
         while first := self._at(0):
-            if first.stage is Stage.DONE:
+            if first.stage is TaskStage.DONE:
                 yield self._window.popleft()
             else:
                 self._start(self._startable())
@@ -109,9 +109,9 @@ class Dispatcher(ABC, Generic[T]):
         found: list[T] = []
         busy: set[Hashable] = set()
         for task in self._ahead(AHEAD * self._parallel):
-            if task.stage is Stage.DONE:
+            if task.stage is TaskStage.DONE:
                 continue
-            if task.stage is not Stage.RUNNING and (task.address is None or task.address not in busy):
+            if task.stage is not TaskStage.RUNNING and (task.address is None or task.address not in busy):
                 found.append(task)
             if self._running + len(found) == self._parallel:
                 break
@@ -120,7 +120,7 @@ class Dispatcher(ABC, Generic[T]):
 
     def _start(self, tasks: list[T]) -> None:
         began = monotonic()
-        if due := [task for task in tasks if task.stage is Stage.WAITING]:
+        if due := [task for task in tasks if task.stage is TaskStage.WAITING]:
             self._prepare(due, len(self._recent), None)
         elif any(task in self._in_background for task in tasks):
             self.await_prepared()
@@ -129,7 +129,7 @@ class Dispatcher(ABC, Generic[T]):
             self._prepare([], len(self._recent) - self._unstarted, self._pool)
         self._seconds_preparing += monotonic() - began
         for task in tasks:
-            task.stage = Stage.RUNNING
+            task.stage = TaskStage.RUNNING
             self._running += 1
             self._unstarted -= 1
             if self._parallel == 1:
@@ -143,12 +143,12 @@ class Dispatcher(ABC, Generic[T]):
         for task in self._ahead(len(self._window) + wanted):
             if len(group) >= wanted:
                 break
-            if task.stage is Stage.WAITING:
+            if task.stage is TaskStage.WAITING:
                 group[task] = None
         if group:
             self.prepare(list(group), background)
         for task in group:
-            task.stage = Stage.PREPARED
+            task.stage = TaskStage.PREPARED
         self._unstarted += len(group)
         self._in_background = group if background else ()
 
@@ -177,7 +177,7 @@ class Dispatcher(ABC, Generic[T]):
             self._settle(self._finished.get())
 
     def _settle(self, task: T) -> None:
-        task.stage = Stage.DONE
+        task.stage = TaskStage.DONE
         self._running -= 1
         self._largest = max(self._largest, task.size)
         self._recent.append(now := self._clock())

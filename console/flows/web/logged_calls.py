@@ -15,8 +15,8 @@ from console.flows.errors import Fate, StepError, UnknownOutcome
 from console.flows.failed_records.items import Rejection
 from console.flows.records.batches import Batch, joined
 from console.flows.records.values import Record
-from console.flows.web import Call, Delivery, Doubtful, Unanswered, Unsettled, Web
-from console.flows.web.dispatch import Stage
+from console.flows.web import Call, Doubtful, Unanswered, Unsettled, Web, WriteState
+from console.flows.web.dispatch import TaskStage
 from console.flows.web.record_calls import CallingStep, RecordCall, RecordCalls, place_of
 from console.flows.web.refusals import PartlyRefused, PartlyTaken, Refused
 
@@ -38,7 +38,7 @@ def call_once(step: CallingStep, context: Context, build: Callable[[], Call]) ->
     call = build()
 
     def send(effect: Effect) -> list[Record]:
-        delivery = Delivery(effect.id, may_have_arrived=effect.has_begun)
+        delivery = WriteState(effect.id, may_have_arrived=effect.has_begun)
         step.trace(context, call)
         try:
             reply = web.call(replace(step.first_page(call), delivery=delivery), effect)
@@ -74,7 +74,7 @@ class LoggedCalls(RecordCalls):
 
     def close(self) -> None:
         for task in self.finish():
-            if task.intent and task.stage is Stage.PREPARED:
+            if task.intent and task.stage is TaskStage.PREPARED:
                 self._log.refused(task.intent)
 
     def tasks(self) -> Iterator[RecordCall]:
@@ -99,13 +99,13 @@ class LoggedCalls(RecordCalls):
     def _resumed(self, records: list[tuple[Earlier, Batch]]) -> RecordCall:
         task = self.task_for(joined([one for _, one in sorted(records, key=lambda pair: pair[0].place)]))
         task.intent = self._log.resume(records[0][0])
-        task.delivery = Delivery(task.intent.id, may_have_arrived=True)
+        task.delivery = WriteState(task.intent.id, may_have_arrived=True)
         return task
 
     def _passed_over(self, earlier: Earlier, one: Batch) -> Iterator[RecordCall]:
         self._log.pass_over([earlier])
         if not earlier.is_unknown and earlier is not UNCHANGED:
-            yield RecordCall(one, stage=Stage.DONE, records=self._log.reply(earlier))
+            yield RecordCall(one, stage=TaskStage.DONE, records=self._log.reply(earlier))
         else:
             self.context.progress.advance(1)
 
@@ -115,7 +115,7 @@ class LoggedCalls(RecordCalls):
         new = [task for task in tasks if not task.intent]
         intents = self._log.intend([task.batch for task in new], resumable=self._has_keys)
         for task, intent in zip(new, intents, strict=True):
-            task.intent, task.delivery = intent, Delivery(intent.id)
+            task.intent, task.delivery = intent, WriteState(intent.id)
         self.context.outbox.flush_in(background) if background else self.context.outbox.flush()
 
     def await_prepared(self) -> None:

@@ -25,7 +25,7 @@ class FoundList(NamedTuple):
     proposal: PagingProposal
 
 
-class Line(NamedTuple):
+class OutlineLine(NamedTuple):
     depth: int
     name: str
     text: str = ""
@@ -37,7 +37,7 @@ class _Place(NamedTuple):
     value: Any
 
 
-def outline(reply: Reply, format: str | None, page_at: Callable[[str], ReplyPage]) -> list[Line]:
+def outline(reply: Reply, format: str | None, page_at: Callable[[str], ReplyPage]) -> list[OutlineLine]:
     """`page_at` reads the reply as the step would with its records at that place, so what is shown is what it gives."""
     is_xml = format_named_by(reply, format) == "xml" and "<!DOCTYPE" not in reply.text
     data = reply.json() if format in (None, "json") else NOT_JSON
@@ -51,18 +51,18 @@ def outline(reply: Reply, format: str | None, page_at: Callable[[str], ReplyPage
             with suppress(UnfitReply):
                 found[names] = _found(page_at, names[-1] if is_xml else ".".join(names))
     lines = [
-        Line(len(names) - 1, names[-1], "" if names in found else _text(value), found.get(names))
+        OutlineLine(len(names) - 1, names[-1], "" if names in found else _text(value), found.get(names))
         for number, (names, value) in enumerate(places)
         if number < MAX_LINES or any(path[: len(names)] == names for path in found)
     ]
     if not found:
-        return [Line(0, "The whole reply", found=_found(page_at, ""))]
+        return [OutlineLine(0, "The whole reply", found=_found(page_at, ""))]
     if type(data) is dict and is_entity(data) and not is_xml:  # such as one order, with its lines
-        return [*lines, Line(0, "The whole reply", found=_found(page_at, ""))]
+        return [*lines, OutlineLine(0, "The whole reply", found=_found(page_at, ""))]
     return lines
 
 
-def likeliest(lines: list[Line]) -> FoundList:
+def likeliest(lines: list[OutlineLine]) -> FoundList:
     """The longest, though a list of plain values, such as the columns' names, comes after any other."""
     return max((line.found for line in lines if line.found), key=lambda found: (found.fields != ["value"], found.total))
 

@@ -14,8 +14,8 @@ from console.flows.failed_records.items import Rejection
 from console.flows.host import Control, Halted
 from console.flows.records.batches import Batch
 from console.flows.records.values import Record
-from console.flows.web import Call, Delivery, Doubtful, Reply, Unavailable, Web
-from console.flows.web.dispatch import Dispatcher, Stage, Task
+from console.flows.web import Call, Doubtful, Reply, Unavailable, Web, WriteState
+from console.flows.web.dispatch import CallTask, Dispatcher, TaskStage
 from console.flows.web.merging import IfDifferent, merged
 from console.flows.web.refusals import PartlyRefused
 
@@ -63,11 +63,11 @@ class CallingStep(Protocol):
 
 
 @dataclass(eq=False, slots=True)
-class RecordCall(Task):
+class RecordCall(CallTask):
     batch: Batch
     call: Call = field(default_factory=Call)
     intent: Intent | None = None  # if it is logged
-    delivery: Delivery | None = None
+    delivery: WriteState | None = None
     reply: Reply | None = None
     records: Iterable[Record] = ()
     given: int = 0  # how many of those have been passed on
@@ -116,7 +116,7 @@ class RecordCalls(Dispatcher[RecordCall]):
         try:
             call = self.step.call_for(self.context, batch)
         except StepError as error:
-            return RecordCall(batch, stage=Stage.DONE, error=error)
+            return RecordCall(batch, stage=TaskStage.DONE, error=error)
         return RecordCall(batch, call, address=self.step.address_of(call), size=len(call.body))
 
     def prepare(self, tasks: Sequence[RecordCall], background: Executor | None) -> None:

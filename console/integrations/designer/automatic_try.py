@@ -33,19 +33,19 @@ T = TypeVar("T")
 _cache = LocMemCache("readings", {"TIMEOUT": CACHE_SECONDS, "OPTIONS": {"MAX_ENTRIES": 60}})
 
 
-class Preview(NamedTuple):
+class StepPreview(NamedTuple):
     node: StepNode  # the last step to run
     reached: list[StepNode]
     version: str  # changes whenever its outcome may
 
 
-def planned(draft: Draft, node: StepNode, faults: dict[str, list[StepProblem]]) -> Preview | None:
+def planned(draft: Draft, node: StepNode, faults: dict[str, list[StepProblem]]) -> StepPreview | None:
     """For the step itself or, while that is unfinished or may not run unasked, for the one whose records it takes."""
     for last in filter(None, [node, draft.by_id.get(node.source.partition(".")[0])]):
         reached = [*draft.nodes[: draft.nodes.index(last) + 1], *last.inside()]
         if "" not in faults and all(each.path not in faults and is_harmless(draft, each) for each in reached):
             flow = [last.id, draft.document.get("on_error"), draft.document["parameters"]]
-            return Preview(last, reached, digest([*flow, *(each.step for each in reached)]))
+            return StepPreview(last, reached, digest([*flow, *(each.step for each in reached)]))
     return None
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from console import children
 from console.common.errors import Forbidden, Invalid
-from console.flows.checks.scopes import Scope
+from console.flows.checks.scopes import NameScope
 from console.flows.dry_run import SAMPLE_SIZE
 from console.flows.expressions.business_days import BusinessCalendar
 from console.flows.expressions.compiler import Notes
@@ -15,7 +15,7 @@ from console.flows.expressions.formulas.compiler import FormulaCompiler
 from console.flows.expressions.formulas.parser import Reference
 from console.flows.expressions.formulas.tokens import Mistake, spelt
 from console.flows.expressions.syntax import Formula
-from console.flows.formula_samples import FormulaSample, Outcome
+from console.flows.formula_samples import FormulaSample, SampleResult
 from console.flows.host import Halted, ScheduleClock
 from console.flows.records.schemas import UNKNOWN, Schema
 from console.flows.templates import Predicate, Template, field_in
@@ -28,23 +28,23 @@ from console.isolation.tasks import ChildLost, Parent, Task
 TIMEOUT_SECONDS = 5
 
 
-class Place(NamedTuple):
+class FormulaPlace(NamedTuple):
     """Where in a step a formula stands."""
 
-    scope: Scope
+    scope: NameScope
     source: str  # of the step's own records, if it is worked out for each
     is_condition: bool
 
 
 class Results(NamedTuple):
-    outcomes: Sequence[Outcome] = ()
+    outcomes: Sequence[SampleResult] = ()
     note: str = ""
 
 
 _NEEDS_TRY = Results(note="Press Try to see what it gives.")
 
 
-def _references_in(formula: str, place: Place, draft: Draft) -> list[Reference]:
+def _references_in(formula: str, place: FormulaPlace, draft: Draft) -> list[Reference]:
     """Raises the Mistake that would keep the draft from being activated."""
     compiler = FormulaCompiler(Notes())
     compiler.value(Formula(formula))
@@ -68,7 +68,7 @@ def _check_fields(references: Sequence[Reference], schemas: Mapping[str, Schema]
             raise Mistake(fault, reference.span)
 
 
-def results_of(formula: str, place: Place, draft: Draft, node: StepNode, clock: ScheduleClock) -> Results:
+def results_of(formula: str, place: FormulaPlace, draft: Draft, node: StepNode, clock: ScheduleClock) -> Results:
     """Call it outside any transaction. It raises Mistake."""
     references = _references_in(formula, place, draft)
     used = {reference.path[0] for reference in references}
@@ -92,7 +92,7 @@ def results_of(formula: str, place: Place, draft: Draft, node: StepNode, clock: 
     return Results(outcomes, "" if outcomes else "There are no records to show results for just now.")
 
 
-def _work_out(parent: Parent, sample: FormulaSample, formula: str, is_condition: bool) -> list[Outcome]:
+def _work_out(parent: Parent, sample: FormulaSample, formula: str, is_condition: bool) -> list[SampleResult]:
     template = (Predicate if is_condition else Template)(f"{{{{= {formula} }}}}")
     return sample.outcomes(template, BusinessCalendar(lambda year: parent.call("open_days", year)))
 

@@ -13,7 +13,7 @@ from console.flows.records.values import Record
 from console.flows.step import Step
 from console.flows.steps.http import Http
 from console.flows.steps.write_file import WriteFile
-from console.flows.web.outlines import Line
+from console.flows.web.outlines import OutlineLine
 from console.integrations.designer import dry_run
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.step_tree import StepNode, walk
@@ -29,7 +29,7 @@ class FilePreview(NamedTuple):
     records: list[Record]
 
 
-def reply_to_step(draft: Draft, node: StepNode, clock: ScheduleClock) -> list[Line]:
+def reply_to_step(draft: Draft, node: StepNode, clock: ScheduleClock) -> list[OutlineLine]:
     """The steps before it are tried first, since its path may hold their values."""
     if not node.given(Kind.CONNECTION):
         raise Invalid("First choose the service, and give the path to call.")
@@ -40,7 +40,7 @@ def reply_to_step(draft: Draft, node: StepNode, clock: ScheduleClock) -> list[Li
     return dry_run.look_in_draft(draft, document, node.id, clock, _outline)
 
 
-def reply_to(code: str, path: str, *, by: User) -> list[Line]:
+def reply_to(code: str, path: str, *, by: User) -> list[OutlineLine]:
     """`path` is as a step has it."""
     step = {"id": "call", "type": "http", "connection": code, "path": path}
     return dry_run.look_in_unsaved({"name": "Call", "steps": [step]}, "call", _outline, by=by)
@@ -54,7 +54,7 @@ def first_file(document: Mapping[str, Any], *, by: User) -> FilePreview:
     return dry_run.look_in_unsaved(document, writer.id, _file, by=by)
 
 
-def _outline(step: Step, context: Context) -> list[Line]:
+def _outline(step: Step, context: Context) -> list[OutlineLine]:
     assert isinstance(step, Http)
     return step.outline(context)
 

@@ -19,17 +19,17 @@ from console.integrations.models import Integration
 MAX_CHANGES = 100
 
 
-class Choices(NamedTuple):
+class UndoChoices(NamedTuple):
     undo: bool
     redo: bool
 
 
-def choices(integration: Integration, user: User) -> Choices:
+def choices(integration: Integration, user: User) -> UndoChoices:
     entries = list(_history(integration).values_list("edition", "changed_by", "is_undone"))
     if not entries or entries[0][:2] != (integration.edition, user.username):
-        return Choices(False, False)
+        return UndoChoices(False, False)
     kinds = {is_undone for _, _, is_undone in entries}
-    return Choices(False in kinds, True in kinds)
+    return UndoChoices(False in kinds, True in kinds)
 
 
 @transaction.atomic

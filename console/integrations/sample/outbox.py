@@ -11,7 +11,7 @@ SHOWN = 50
 SHOWN_CHARACTERS = 20_000
 
 
-class File(NamedTuple):
+class WrittenFile(NamedTuple):
     written_at: datetime
     name: str
     size: int
@@ -21,9 +21,9 @@ def folder() -> Path:
     return home.sample_folder() / "outbox"
 
 
-def newest() -> list[File]:
+def newest() -> list[WrittenFile]:
     found = [(path.name, path.stat()) for path in _files()]
-    files = [File(datetime.fromtimestamp(stat.st_mtime, UTC), name, stat.st_size) for name, stat in found]
+    files = [WrittenFile(datetime.fromtimestamp(stat.st_mtime, UTC), name, stat.st_size) for name, stat in found]
     return sorted(files, reverse=True)[:SHOWN]
 
 

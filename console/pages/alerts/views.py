@@ -22,9 +22,9 @@ from console.pages.shared.forms import Form
 from console.pages.shared.responses import Request, done, posted
 from runs.alerts import destinations, rules
 from runs.alerts.listing import AlertFilters, wait_of
-from runs.alerts.models import Condition, Rule, State
+from runs.alerts.models import AlertState, Condition, Rule
 
-TONES = {State.SENT: "good", State.SENDING: "busy", State.RETRYING: "warn", State.NOT_SENT: "bad"}
+TONES = {AlertState.SENT: "good", AlertState.SENDING: "busy", AlertState.RETRYING: "warn", AlertState.NOT_SENT: "bad"}
 
 
 @requires(Ability.VIEW)
@@ -33,13 +33,13 @@ def raised(request: Request) -> HttpResponse:
     page = page_of(parse(AlertFilters, wanted).alerts(), "-id", cursor=request.GET.get("cursor"))
     context = {
         "page": page,
-        "rows": [(alert, TONES.get(State(alert.state), "quiet"), wait_of(alert)) for alert in page.items],
+        "rows": [(alert, TONES.get(AlertState(alert.state), "quiet"), wait_of(alert)) for alert in page.items],
         "wanted": wanted,
         "rules": (names := Rule.objects.order_by(Lower("name")).values_list("pk", "name")),
         "filters": [
             ("rule", "Rule", names, wanted.get("rule")),
             ("condition", "Condition", Condition.choices, wanted.get("condition")),
-            ("state", "Delivery", State.choices, wanted.get("state")),
+            ("state", "Delivery", AlertState.choices, wanted.get("state")),
         ],
     }
     return _page(request, "alerts/raised.html", context)

@@ -18,7 +18,7 @@ from console.pages.shared.responses import Request, done, posted
 from console.pages.shared.statuses import tone
 from runs.dashboard import attention, trends
 from runs.dashboard.counting import BANDS
-from runs.dashboard.trends import Bucket, Span
+from runs.dashboard.trends import Span, TimeBucket
 from runs.models import Run, Status
 from runs.upcoming import listing
 
@@ -84,7 +84,7 @@ def home(request: Request) -> HttpResponse:
     return render(request, "dashboard/home.html", context)
 
 
-def _column(piece: Bucket, span: Span) -> ChartColumn:
+def _column(piece: TimeBucket, span: Span) -> ChartColumn:
     start = timezone.localtime(piece.start)
     numbers = ", ".join(f"{piece.numbers[status]:,} {status}" for status in STACKED if piece.numbers[status])
     title = f"{start:%a %H:%M}" if span == "day" else f"{start:%a %d %b}"

@@ -14,7 +14,7 @@ from console.flows.host import ScheduleClock
 from console.flows.records.schemas import UNKNOWN
 from console.integrations.designer import field_refs, formula_results, typed_formulas
 from console.integrations.designer.draft import Draft
-from console.integrations.designer.formula_results import Place
+from console.integrations.designer.formula_results import FormulaPlace
 from console.pages.designer.controls.base import Posted
 from console.pages.designer.suggestions import Suggestions
 from console.pages.shared import requested
@@ -74,16 +74,16 @@ def _notes_for(box: Box, suggestions: Suggestions, clock: ScheduleClock) -> str:
     return render_to_string("designer/formula_notes.html", context).strip()
 
 
-def _place(box: Box, suggestions: Suggestions) -> Place:
+def _place(box: Box, suggestions: Suggestions) -> FormulaPlace:
     node, scope = suggestions.node, suggestions.scope
     if box.per_record and node.row_source:
         schema = suggestions.draft.schemas[node.row_source]
-        return Place(scope.with_names({"row"}, schema), node.row_source, box.is_condition)
+        return FormulaPlace(scope.with_names({"row"}, schema), node.row_source, box.is_condition)
     step = suggestions.draft.survey.steps.get(node.id)
     for field in node.model.form():  # one may have a `row` of its own, such as a service's reply
         if step and f"{box.name}.".startswith(f"step.{field.name}."):
             scope = scope.with_names(step.names_in(field), UNKNOWN)
-    return Place(scope, "", box.is_condition)
+    return FormulaPlace(scope, "", box.is_condition)
 
 
 def _marked(formula: str, mistake: Mistake) -> tuple[str, str, str]:

@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from console.accounts.roles import Ability
 from console.common.errors import existing
 from console.flows.fields import FormField, Kind
-from console.flows.web.outlines import Line
+from console.flows.web.outlines import OutlineLine
 from console.integrations.designer import previews
 from console.integrations.designer.draft import Draft
 from console.integrations.designer.file_names import in_folder
@@ -53,7 +53,7 @@ def _folder(request: Request, draft: Draft, node: StepNode, field: FormField) ->
 
 
 def _list(request: Request, draft: Draft, node: StepNode, field: FormField) -> HttpResponse:
-    def call() -> list[Line]:
+    def call() -> list[OutlineLine]:
         return previews.reply_to_step(draft, node, clock_of(draft.deployment))
 
     def use(picked: PickedList) -> HttpResponse:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from console.connections import catalog
-from console.flows.checks.scopes import RECORD_PARTS, Scope
+from console.flows.checks.scopes import RECORD_PARTS, NameScope
 from console.flows.errors import StepError
 from console.flows.fields import Kind
 from console.flows.records.results import SIDES
@@ -31,8 +31,8 @@ class Suggestions:
         vars(self).pop("destination", None)
 
     @property
-    def scope(self) -> Scope:
-        return self.draft.survey.scopes.get(self.node.id, Scope(()))
+    def scope(self) -> NameScope:
+        return self.draft.survey.scopes.get(self.node.id, NameScope(()))
 
     def fields_of(self, source: str) -> Fields:
         fields = self.draft.schemas[source].fields.items()

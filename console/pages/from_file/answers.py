@@ -14,7 +14,7 @@ from console.accounts.models import User
 from console.common.errors import Invalid, Problem
 from console.common.validation import parse
 from console.uploads.models import Upload
-from schedules.gallery.from_file.profile import Layout
+from schedules.gallery.from_file.profile import FileLayout
 from schedules.gallery.from_file.proposal import Choices, Proposal
 
 NEW_TABLE = "(new)"
@@ -24,7 +24,7 @@ PLAIN = ("name", "to", "connection", "format", "later", "folder", "pattern")
 def proposal_from(answers: QueryDict, upload: Upload, user: User) -> tuple[Proposal, list[Problem]]:
     """With the faults of any answers that can't be read, for which it goes on proposing."""
     given: dict[str, Any] = {name: answers[name] for name in PLAIN if answers.get(name, "").strip()}
-    given["layout"] = {name: answers[name] for name in Layout.model_fields if answers.get(name)}
+    given["layout"] = {name: answers[name] for name in FileLayout.model_fields if answers.get(name)}
     given["load"] = answers.get("load", "False") != "False" or "later" not in answers
     if answers.get("sheet") != answers.get("sheet_seen"):
         given["layout"].pop("header_row", None)

@@ -17,7 +17,7 @@ from console.pages.shared.schema_fields import choices_of
 from console.uploads.models import Upload
 from runs.operations.connections import local
 from schedules.gallery.from_file import profile
-from schedules.gallery.from_file.profile import NO_HEADER, FileColumn, Layout
+from schedules.gallery.from_file.profile import NO_HEADER, FileColumn, FileLayout
 from schedules.gallery.from_file.readings import TEXT, Fit
 
 TYPED_AS_LISTS = {
@@ -44,7 +44,7 @@ LATER = [
 FORMATS = {"csv": "CSV", "xlsx": "Excel", "json": "JSON"}
 
 
-class ColumnRow(NamedTuple):
+class ColumnChoices(NamedTuple):
     column: FileColumn
     fit: Fit | None
     type: forms.BoundField
@@ -101,7 +101,7 @@ class ProposalForm(Form):
         self.more: list[forms.BoundField] = []
         declared: Any = profile.format_for(self.proposal.upload.name).read_options
         for option in form_of(declared):
-            if option.name in Layout.model_fields and option.name not in ("sheet", "header_row"):
+            if option.name in FileLayout.model_fields and option.name not in ("sheet", "header_row"):
                 choices = TYPED_AS_LISTS.get(option.name) or choices_of(option)
                 choices = {"": option.label_of(None)} | choices if option.default is None else choices
                 value = getattr(layout, option.name)
@@ -141,7 +141,7 @@ class ProposalForm(Form):
             self.fields[into].widget.attrs["aria-label"] = f"{column.name} goes to"
             self.fields[key].widget.attrs["aria-label"] = f"{column.name} is part of the key"
             self._paths |= {f"types.{column.name}": type, f"into.{column.name}": into}
-            self.rows.append(ColumnRow(column, fit, *(self[name] for name in names)))
+            self.rows.append(ColumnChoices(column, fit, *(self[name] for name in names)))
         self._add("key", forms.CharField(), "")  # only to hold what is wrong with it
         self._add("columns_seen", forms.CharField(widget=forms.HiddenInput), columns_mark(proposal))
         self._add("target_seen", forms.CharField(widget=forms.HiddenInput), target_mark(proposal))

@@ -10,7 +10,7 @@ from django_htmx.http import trigger_client_event
 from console.accounts.roles import Ability
 from console.common.errors import Forbidden, Invalid, existing
 from console.connections import grants
-from console.flows.web.outlines import Line
+from console.flows.web.outlines import OutlineLine
 from console.integrations.designer import previews
 from console.pages.gallery.forms import TemplateForm
 from console.pages.shared.access import requires
@@ -31,7 +31,7 @@ def pick(request: Request, slug: str) -> HttpResponse:
     blank, source = existing(templates.named(slug).picked_blank(), "That template has nothing to pick.")
     connection = {each.code: each for each in grants.usable(request.user)}.get(request.GET.get(source, ""))
 
-    def call() -> list[Line]:
+    def call() -> list[OutlineLine]:
         if not connection:
             raise Invalid("First choose the web service, and give the path to call.")
         return previews.reply_to(connection.code, literal(request.GET.get("path", "").strip()), by=request.user)

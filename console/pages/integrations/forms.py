@@ -11,7 +11,7 @@ from console.integrations import deployments, drafts, runtime_overrides, waterma
 from console.integrations.drafts import Naming
 from console.integrations.importing import Cloning
 from console.integrations.models import Deployment
-from console.integrations.runtime_overrides import Source
+from console.integrations.runtime_overrides import SettingsSource
 from console.pages.integrations.missing_grants import missing_grants
 from console.pages.shared.forms import Form, described
 from console.pages.shared.responses import number_in
@@ -19,9 +19,9 @@ from console.runtimes import Runtime
 from runs.operations.integrations.files import Importing
 
 USES = {
-    Source.OWN: "Uses this runtime's own settings of {}.",
-    Source.MAIN: "Uses the main settings of {}.",
-    Source.NONE: "Can't be deployed until an administrator adds this runtime's own settings of {}.",
+    SettingsSource.OWN: "Uses this runtime's own settings of {}.",
+    SettingsSource.MAIN: "Uses the main settings of {}.",
+    SettingsSource.NONE: "Can't be deployed until an administrator adds this runtime's own settings of {}.",
 }
 
 

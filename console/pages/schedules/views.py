@@ -26,7 +26,7 @@ from runs.operations.schedules import scheduling
 from runs.operations.users import handover
 from runs.upcoming import outlook
 from schedules import revisions
-from schedules.proposals import Proposal
+from schedules.proposals import ProposedSchedule
 from schedules.timetables import definition_of
 
 
@@ -89,8 +89,8 @@ def start(request: Request, code: str) -> HttpResponse:
     with suppress(Refusal):  # pressing Start says why it can't run
         definition = definition_of(revisions.required(stored).revision)
         with suppress(Refusal):
-            context["afresh"] = Proposal(deployment, definition, afresh=True)
-        context["proposal"] = Proposal(deployment, definition)
+            context["afresh"] = ProposedSchedule(deployment, definition, afresh=True)
+        context["proposal"] = ProposedSchedule(deployment, definition)
     return render_needing_access(request, "schedules/start.html", deployment, context)
 
 

@@ -48,7 +48,7 @@ class AccessMiddleware(MiddlewareMixin):
         if request.resolver_match and request.resolver_match.namespace == "api":
             return None
         standing = sign_ins.resume(request.session, request.user) if isinstance(request.user, User) else None
-        if standing is sign_ins.Standing.ENDED:
+        if standing is sign_ins.SignInStanding.ENDED:
             request.session.flush()
             request.user = AnonymousUser()
         if getattr(view, "public", False):
@@ -57,7 +57,7 @@ class AccessMiddleware(MiddlewareMixin):
             if "HX-Request" in request.headers:
                 return refusals.reply(request, refusals.Unauthenticated("Your sign-in has expired."))
             return redirect_to_login(request.get_full_path())
-        if standing is sign_ins.Standing.OWES_FACTOR and not getattr(view, "before_factor", False):
+        if standing is sign_ins.SignInStanding.OWES_FACTOR and not getattr(view, "before_factor", False):
             if "HX-Request" in request.headers:
                 return refusals.reply(request, refusals.Unauthenticated("Your role now needs a second factor."))
             return redirect_to_login(request.get_full_path(), "factor-set-up")

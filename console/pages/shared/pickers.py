@@ -12,7 +12,7 @@ from django.shortcuts import render
 from console.common.errors import Forbidden, Invalid
 from console.connections import browsing
 from console.connections.models import Connection
-from console.flows.web.outlines import FoundList, Line, likeliest
+from console.flows.web.outlines import FoundList, OutlineLine, likeliest
 from console.pages.shared.grids import grid_of
 from console.pages.shared.responses import Request
 
@@ -62,7 +62,7 @@ def pick_files(
 
 
 def pick_list(
-    request: Request, call: Callable[[], list[Line]], use: Callable[[PickedList], HttpResponse]
+    request: Request, call: Callable[[], list[OutlineLine]], use: Callable[[PickedList], HttpResponse]
 ) -> HttpResponse:
     """The open dialog posts for the call, so that following a link makes none.
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from schedules import awaited_names, wording
 from schedules.coming_pairs import ComingPair
-from schedules.proposals import Proposal
+from schedules.proposals import ProposedSchedule
 from schedules.recurrence.notes import TimeNote
 
 register = template.Library()
@@ -27,7 +27,7 @@ class PreviewTime(NamedTuple):
 
 
 @register.filter
-def coming(proposal: Proposal) -> list[PreviewTime]:
+def coming(proposal: ProposedSchedule) -> list[PreviewTime]:
     preview = proposal.preview
     viewers = [timezone.localtime(time) for time in preview.times]
     differs = any(time.utcoffset() != seen.utcoffset() for time, seen in zip(preview.times, viewers, strict=True))
@@ -46,7 +46,7 @@ def coming(proposal: Proposal) -> list[PreviewTime]:
 
 
 @register.filter
-def proposed_sentence(proposal: Proposal | None) -> str:
+def proposed_sentence(proposal: ProposedSchedule | None) -> str:
     return awaited_names.put_into(proposal.preview.description, proposal.definition) if proposal else ""
 
 

@@ -24,7 +24,7 @@ def table_footer(context: template.Context, rows: Any, tag: str = "p", note: str
 
 
 @register.tag("table")
-class Table(template.Node):
+class TableNode(template.Node):
     """`{% table "CLASSES" paged for NAMES in ROWS %}` headings `{% row %}` cells `{% empty %}` … `{% endtable %}`
 
     It loops as `for` does. With no rows, what follows `empty` stands in for the whole table. `paged` adds the footer

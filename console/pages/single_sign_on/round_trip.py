@@ -85,7 +85,7 @@ def come_back(request: Request) -> HttpResponse:
         return _refused(request, refusal)
 
 
-def _finish_sign_in(request: Request, provider: Provider, attempt: "oidc.Attempt") -> HttpResponse:
+def _finish_sign_in(request: Request, provider: Provider, attempt: "oidc.SignInAttempt") -> HttpResponse:
     claims = None
     try:
         claims = oidc.finish(provider, attempt, request.GET)
@@ -96,7 +96,7 @@ def _finish_sign_in(request: Request, provider: Provider, attempt: "oidc.Attempt
     return completing.complete(request, user, "sso", attempt.purpose["next"])
 
 
-def _finish_test(request: Request, provider: Provider, attempt: "oidc.Attempt") -> HttpResponse:
+def _finish_test(request: Request, provider: Provider, attempt: "oidc.SignInAttempt") -> HttpResponse:
     request.user.require(Ability.ADMINISTER)
     try:
         claims = oidc.finish(provider, attempt, request.GET)
@@ -108,7 +108,7 @@ def _finish_test(request: Request, provider: Provider, attempt: "oidc.Attempt") 
     return redirect("sso")
 
 
-def _finish_link(request: Request, provider: Provider, attempt: "oidc.Attempt") -> HttpResponse:
+def _finish_link(request: Request, provider: Provider, attempt: "oidc.SignInAttempt") -> HttpResponse:
     claims = oidc.finish(provider, attempt, request.GET)
     who = claims.username or claims.subject
     if claims.roles(provider) == []:

@@ -16,7 +16,7 @@ from console.pages.shared.grant_fields import offer_grants
 from console.tables import files, store
 from console.tables.changes import Edit
 from console.tables.documents import MAX_COLUMNS, TableDocument
-from console.tables.files import Sheet
+from console.tables.files import ImportedRows
 from console.tables.models import Table
 
 SPARE_COLUMNS = 2
@@ -52,7 +52,7 @@ class SheetForm(Form):
     # These two are asked only once a file has raised the question.
     asks_sheet = asks_doubtful = False
 
-    def read(self) -> Sheet | None:
+    def read(self) -> ImportedRows | None:
         file, pasted, sheet, doubtful = (self.cleaned_data[name] for name in ("file", "pasted", "sheet", "doubtful"))
         self.asks_sheet, self.asks_doubtful = bool(sheet), bool(doubtful)
         if file and pasted.strip():
@@ -61,7 +61,7 @@ class SheetForm(Form):
             if file:
                 return files.uploaded(file.open(), file.name, file.size, sheet, doubtful or None)
             return files.pasted(pasted, doubtful or None) if pasted.strip() else None
-        except files.Doubtful as doubt:
+        except files.RowsInDoubt as doubt:
             self.asks_doubtful = True
             raise Invalid.at("doubtful", doubt.detail) from None
         except Invalid as refusal:
@@ -79,7 +79,7 @@ class NewTableForm(SheetForm):
         super().__init__(*args)
         offer_grants(self, {}, without=user)
 
-    def document(self, sheet: Sheet | None) -> TableDocument:
+    def document(self, sheet: ImportedRows | None) -> TableDocument:
         given = self.cleaned_data
         name = given["name"] or (given["file"] and PurePath(given["file"].name).stem[:200]) or None
         granted_to = {"roles": given["roles"], "users": given["users"]}

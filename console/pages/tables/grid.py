@@ -27,16 +27,16 @@ ROWS_PER_PAGE = 100
 MAX_EDITS = 1000
 
 
-class Posted(msgspec.Struct):
+class PostedRow(msgspec.Struct):
     id: Annotated[int, msgspec.Meta(ge=1, le=2**63 - 1)] | None = None
     cells: dict[str, str] = {}
     delete: bool = False
 
 
-_decode = msgspec.json.Decoder(Annotated[list[Posted], msgspec.Meta(max_length=MAX_EDITS)]).decode
+_decode = msgspec.json.Decoder(Annotated[list[PostedRow], msgspec.Meta(max_length=MAX_EDITS)]).decode
 
 
-class Cell(NamedTuple):
+class EditableCell(NamedTuple):
     column: TableColumn
     text: str
     stored: str
@@ -44,7 +44,7 @@ class Cell(NamedTuple):
 
 
 @dataclass
-class Line:
+class EditableRow:
     """A row of the grid: what is stored, and what has been typed over it."""
 
     layout: Layout
@@ -62,11 +62,11 @@ class Line:
         return self.key or "new row"
 
     @property
-    def cells(self) -> list[Cell]:
+    def cells(self) -> list[EditableCell]:
         stored = self.row.cells if self.row else {}
         texts = stored | self.typed
         return [
-            Cell(column, texts.get(column.id, ""), stored.get(column.id, ""), self.faults.get(column.id, ""))
+            EditableCell(column, texts.get(column.id, ""), stored.get(column.id, ""), self.faults.get(column.id, ""))
             for column in self.layout.columns
         ]
 
@@ -108,24 +108,26 @@ def _other(_index: int) -> str:
     return "Another row"
 
 
-def _context(request: Request, table: Table, revision: TableRevision, edited: Sequence[Line] = ()) -> dict[str, Any]:
+def _context(
+    request: Request, table: Table, revision: TableRevision, edited: Sequence[EditableRow] = ()
+) -> dict[str, Any]:
     search = request.GET.get("q", "").strip()
     rows = store.rows_at(table.pk, revision.number).filter(store.holding(search))
     page = page_of(rows.defer("words"), "position", cursor=request.GET.get("cursor"), limit=ROWS_PER_PAGE)
     by_id = {line.row.pk: line for line in edited if line.row}
-    lines = [by_id.pop(row.pk, Line(revision.layout, row)) for row in page.items]
+    lines = [by_id.pop(row.pk, EditableRow(revision.layout, row)) for row in page.items]
     return {
         "table": table,
         "revision": revision,
         "page": page,
         "found": (rows.count() if page.next or request.GET.get("cursor") else len(lines)) if search else None,
         "lines": [*lines, *by_id.values(), *(line for line in edited if not line.row)],
-        "blank": Line(revision.layout),
+        "blank": EditableRow(revision.layout),
         "most_edits": MAX_EDITS,
     }
 
 
-def _read(request: Request, table: Table) -> tuple[list[Line], list[str]]:
+def _read(request: Request, table: Table) -> tuple[list[EditableRow], list[str]]:
     """What was typed, laid over the rows as they are now, and what others have done to those rows meanwhile."""
     try:
         posted = _decode(request.POST.get("edits", ""))
@@ -137,7 +139,7 @@ def _read(request: Request, table: Table) -> tuple[list[Line], list[str]]:
     lines, conflicts = [], []
     ids = {column.id for column in table.layout.columns}
     for each in posted:
-        line = Line(table.layout, rows.get(each.id or 0), each.cells, each.delete)
+        line = EditableRow(table.layout, rows.get(each.id or 0), each.cells, each.delete)
         if line.row and line.row.until:
             conflicts.append(_rebase(table, line, line.row))
         conflicts += _without_columns(line, ids)
@@ -146,7 +148,7 @@ def _read(request: Request, table: Table) -> tuple[list[Line], list[str]]:
     return lines, conflicts
 
 
-def _rebase(table: Table, line: Line, seen: Row) -> str:
+def _rebase(table: Table, line: EditableRow, seen: Row) -> str:
     """Lays what was typed over the row's newest version, and says how that differs."""
     latest = history.latest_version(table, seen.pk) or seen
     who, key = store.revision_numbered(table, latest.since).by, quoted(table.layout.key_text(seen.cells))
@@ -164,6 +166,6 @@ def _rebase(table: Table, line: Line, seen: Row) -> str:
     return f"{who} changed the row {key}{': ' if said else ''}{'; '.join(said)}."
 
 
-def _without_columns(line: Line, ids: set[str]) -> Iterator[str]:
+def _without_columns(line: EditableRow, ids: set[str]) -> Iterator[str]:
     for id in line.typed.keys() - ids:
         yield f"The column in which you typed {quoted(line.typed.pop(id))} has been deleted."

@@ -14,8 +14,8 @@ from console.pages.shared.statuses import LOOKS, status_name
 from runs.forecast import wording
 from runs.forecast.due_runs import COMING, DueRun, Standing
 from runs.models import LIVE
-from runs.today.day import Day, Row, urgency
-from runs.today.verdict import Clock
+from runs.today.day import DayOfRuns, DayRow, urgency
+from runs.today.verdict import DayClock
 
 MAX_LINES = 3  # for one integration
 
@@ -50,7 +50,7 @@ class Line(NamedTuple):
     tally: str  # of all the integration's runs, on its first line, if some have no line
 
 
-def table(rows: Sequence[Row], day: Day) -> list[Line]:
+def table(rows: Sequence[DayRow], day: DayOfRuns) -> list[Line]:
     critical = set(critical_runs(rows))
     return [
         _line(run, day, run in critical, tally(row) if row.runs[MAX_LINES:] and not number else "")
@@ -59,11 +59,11 @@ def table(rows: Sequence[Row], day: Day) -> list[Line]:
     ]
 
 
-def _listed(row: Row) -> list[DueRun]:
+def _listed(row: DayRow) -> list[DueRun]:
     return sorted(notable(row)[:MAX_LINES], key=lambda run: run.due.at) if row.runs[MAX_LINES:] else row.runs
 
 
-def notable(row: Row) -> list[DueRun]:
+def notable(row: DayRow) -> list[DueRun]:
     """What a person would ask about, most of all first: trouble, what is going on, and then the next or the last."""
     trouble = [run for run in row.runs if run.standing in (Standing.MISSED, Standing.AT_RISK) or run.is_stuck]
     past = [run for run in reversed(trouble) if run.status != COMING]
@@ -72,7 +72,7 @@ def notable(row: Row) -> list[DueRun]:
     return list(dict.fromkeys([*past, *live, *trouble[:1], *following])) or row.runs[-1:]
 
 
-def critical_runs(rows: Sequence[Row]) -> list[DueRun]:
+def critical_runs(rows: Sequence[DayRow]) -> list[DueRun]:
     """Each chain's path to its most pressing deadline or, with none, to its last finish, from its end back."""
     ends: dict[int | None, list[DueRun]] = {}
     for row in rows:
@@ -88,7 +88,7 @@ def _end(runs: Sequence[DueRun]) -> DueRun:
     return max(open_ones, key=lambda run: run.finish or run.due.at)
 
 
-def tally(row: Row) -> str:
+def tally(row: DayRow) -> str:
     counts = Counter(status_words(run).lower() for run in row.runs)
     if len(counts) == 1:
         return f"{len(row.runs):,} runs, all {next(iter(counts))}"
@@ -114,19 +114,19 @@ def url(run: DueRun) -> str:
     return reverse("run", args=[run.run_id]) if run.run_id else run.subject.url
 
 
-def finish(run: DueRun, day: Day) -> str:
+def finish(run: DueRun, day: DayOfRuns) -> str:
     if expected := run.expected_finish:
         return f"about {short(expected, day)}"
     return short(run.finish, day) if run.finish and run.start and run.status not in (COMING, *LIVE) else ""
 
 
-def short(time: datetime, day: Day) -> str:
+def short(time: datetime, day: DayOfRuns) -> str:
     local = time.astimezone(day.zone)
     return f"{local:%H:%M}" if local.date() == day.date else f"{local:%a %H:%M}"
 
 
-def _line(run: DueRun, day: Day, is_critical: bool, tallied: str) -> Line:
-    clock = Clock(day)
+def _line(run: DueRun, day: DayOfRuns, is_critical: bool, tallied: str) -> Line:
+    clock = DayClock(day)
     speaks = run.is_stuck or run.status in LIVE or run.standing in (Standing.MISSED, Standing.AT_RISK)
     notes = [wording.holdup(run, clock, own_name=False)] if speaks else []
     if run.standing == Standing.UNKNOWN:

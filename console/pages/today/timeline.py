@@ -8,8 +8,8 @@ from console.pages.shared.statuses import tone
 from console.pages.today import lines
 from runs.forecast import wording
 from runs.forecast.due_runs import COMING, DueRun
-from runs.today.day import Day, Row
-from runs.today.verdict import Clock
+from runs.today.day import DayOfRuns, DayRow
+from runs.today.verdict import DayClock
 
 ROW = 44  # as in today.css
 HOUR = timedelta(hours=1)
@@ -65,13 +65,13 @@ class Lane(NamedTuple):
     flags: list[Flag]
 
 
-class Link(NamedTuple):
+class Arrow(NamedTuple):
     path: str
     is_critical: bool
 
 
 class Timeline:
-    def __init__(self, title: str, rows: Sequence[Row], day: Day) -> None:
+    def __init__(self, title: str, rows: Sequence[DayRow], day: DayOfRuns) -> None:
         self.title, self.height, self._day = title, ROW * len(rows), day
         self.is_chained = rows[0].group is not None
         self._start, self._end, step = self._axis(rows)
@@ -87,7 +87,7 @@ class Timeline:
         ]
         self.links = sorted(self._links(rows), key=lambda link: link.is_critical)[-MAX_LINKS:]
 
-    def _axis(self, rows: Sequence[Row]) -> tuple[datetime, datetime, timedelta]:
+    def _axis(self, rows: Sequence[DayRow]) -> tuple[datetime, datetime, timedelta]:
         """Chains get only the hours that they use, so that their parts can be told apart."""
         day = self._day
         first, last = day.start, day.end
@@ -122,7 +122,7 @@ class Timeline:
         has_length = run.start and (run.expected_finish or (run.attempt and run.attempt.started_at) or run.success)
         return start, max(self._x(run.finish) if has_length and run.finish else 0, start + THINNEST)
 
-    def _lane(self, row: Row, number: int, begins_group: bool) -> Lane:
+    def _lane(self, row: DayRow, number: int, begins_group: bool) -> Lane:
         day, first = self._day, lines.notable(row)[0]
         is_crowded = len(row.runs) > CROWDED
         if len(row.runs) > 2:
@@ -148,7 +148,7 @@ class Timeline:
     def _bars(self, run: DueRun) -> Iterator[Bar]:
         start, end = self._span(run)
         title = f"{lines.status_words(run)}, due {lines.short(run.due.at, self._day)}."
-        title, url = f"{title} {wording.explanation(run, Clock(self._day))}", lines.url(run)
+        title, url = f"{title} {wording.explanation(run, DayClock(self._day))}", lines.url(run)
         ring = " critical" * (run in self._critical)
         if run.status == "running":
             yield Bar(f"forecast{ring}", start, end, title, url)
@@ -156,7 +156,7 @@ class Timeline:
         else:
             yield Bar(_look(run) + ring, start, end, title, url)
 
-    def _merged(self, row: Row) -> Iterator[Bar]:
+    def _merged(self, row: DayRow) -> Iterator[Bar]:
         bars: list[Bar] = []
         for run in row.runs:
             look, (start, end) = "busy" if run.status == "running" else _look(run), self._span(run)
@@ -171,7 +171,7 @@ class Timeline:
         title = f"Deadline {lines.short(deadline, self._day)}: {run.standing.label.lower() if run.standing else ''}"
         return Flag(f"{x:.2f}", lines.STANDINGS[run.standing].tone, text * is_labelled, title, x > 93)
 
-    def _links(self, rows: Sequence[Row]) -> Iterator[Link]:
+    def _links(self, rows: Sequence[DayRow]) -> Iterator[Arrow]:
         """From the end of each run down to the start of the one that waits for it."""
         middles = {
             run: ROW * number + ROW // 2
@@ -183,7 +183,7 @@ class Timeline:
             for before in {each.subject: each for each in run.needs if each in middles}.values():
                 x, to = self._span(before)[1] - THINNEST / 2, self._span(run)[0]
                 is_critical = run in self._critical and run.critical is before
-                yield Link(f"M{x:.2f} {middles[before]}V{y}H{max(to, x):.2f}", is_critical)
+                yield Arrow(f"M{x:.2f} {middles[before]}V{y}H{max(to, x):.2f}", is_critical)
 
 
 def _look(run: DueRun) -> str:

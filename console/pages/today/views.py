@@ -11,7 +11,7 @@ from console.pages.today import lines
 from console.pages.today.timeline import Timeline
 from runs.forecast.due_runs import Standing
 from runs.today import verdict
-from runs.today.day import Day
+from runs.today.day import DayOfRuns
 from schedules.recurrence.business_dates import ONE_DAY
 
 
@@ -30,12 +30,12 @@ def today(request: Request) -> HttpResponse:
         with form.showing_refusals():
             asked, zone = form.cleaned_data, request.user.zone
             on = asked["date"] and asked["date"].astimezone(zone).date()
-            day = Day(on, zone, label=asked["label"], search=asked["q"])
+            day = DayOfRuns(on, zone, label=asked["label"], search=asked["q"])
             context |= _context(day, request.GET.get("cursor"))
     return render(request, "today/today.html", context)
 
 
-def _context(day: Day, cursor: str | None) -> dict[str, object]:
+def _context(day: DayOfRuns, cursor: str | None) -> dict[str, object]:
     page, found = day.page(cursor=cursor), verdict.of(day)
     parts = [
         ("Deadlines and dependencies", [row for row in page.items if row.group is not None]),

@@ -21,7 +21,7 @@ from console.common.losses import Loss
 from console.common.wording import first_few
 from console.runtimes import Runtime
 from runs.operations.configuration.kinds import KINDS
-from runs.operations.configuration.kinds.base import AGREE, Data, Difference, Step
+from runs.operations.configuration.kinds.base import AGREE, ApplyStep, Data, FileDifference
 from runs.operations.configuration.kinds.integrations import Integrations
 
 MAX_FILES = 10_000
@@ -31,9 +31,9 @@ MAX_PROBLEMS = 200
 Documents = dict[str, dict[str, Data]]  # by folder, and then by path
 
 
-class Plan(NamedTuple):
+class ApplyPlan(NamedTuple):
     documents: Documents  # those that differ
-    differences: dict[str, Difference]  # by path
+    differences: dict[str, FileDifference]  # by path
     unchanged: int
 
 
@@ -66,7 +66,7 @@ class _Faults:
             raise gravest(str(Invalid.listing(self.problems)), self.problems[:MAX_PROBLEMS])
 
 
-def plan(files: dict[str, str], runtime: Runtime, *, by: User, accepted: bool = False) -> Plan:
+def plan(files: dict[str, str], runtime: Runtime, *, by: User, accepted: bool = False) -> ApplyPlan:
     """`files` has each file's text, by its path within the folder."""
     faults, differences = _Faults(), {}
     documents = _read(files, faults)
@@ -82,7 +82,7 @@ def plan(files: dict[str, str], runtime: Runtime, *, by: User, accepted: bool = 
     differing = {
         folder: {path: some[path] for path in some if path in differences} for folder, some in documents.items()
     }
-    return Plan(
+    return ApplyPlan(
         {folder: some for folder, some in differing.items() if some}, differences, len(files) - len(differences)
     )
 
@@ -123,7 +123,7 @@ def _read(files: dict[str, str], faults: _Faults) -> Documents:
     return documents
 
 
-def _take(steps: Sequence[Step]) -> None:
+def _take(steps: Sequence[ApplyStep]) -> None:
     """A step that is refused is tried again after the others, for as long as any succeeds.
 
     So a chain or a `wait_for` can be turned round, though halfway there it would be a cycle.
@@ -141,7 +141,7 @@ def _take(steps: Sequence[Step]) -> None:
         steps = [step for step, _ in refused]
 
 
-def _refusal_of(step: Step) -> Refusal | None:
+def _refusal_of(step: ApplyStep) -> Refusal | None:
     try:
         with chain.batched():
             step.call()

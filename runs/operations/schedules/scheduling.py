@@ -29,13 +29,13 @@ from runs.lifecycle import status
 from runs.models import NOT_BEGUN, Cause, Run, Trigger
 from runs.operations import resubmission
 from runs.operations.schedules import settling
-from runs.operations.schedules.transitions import Attempts, Transition, through_gate, wrong_state
+from runs.operations.schedules.transitions import Attempts, StateChange, through_gate, wrong_state
 from runs.policies import run_as
 from schedules import revisions, skips
 from schedules.models import Schedule, State
 from schedules.proposals import starting_context
 from schedules.recurrence.preview import check
-from schedules.revisions import Draft
+from schedules.revisions import UnsavedRevision
 from schedules.timetables import definition_of, timetable_of
 
 MAX_SKIPS = 1000
@@ -101,13 +101,13 @@ def start_all(chosen: Collection[Deployment], request: BulkStart, *, by: User) -
 
 @chain.batched()
 def _start(requests: Mapping[int, Start], afresh: bool, by: User, accepted: Accepted) -> Attempts:
-    transition = Transition(requests, [State.STOPPED, State.ENDED])
+    transition = StateChange(requests, [State.STOPPED, State.ENDED])
     versions = Version.objects.in_bulk([each.version_id for each in transition.deployments if each.version_id])
     loaded = grants.load({code for version in versions.values() for code in version.connections})
     choose = cache(partial(run_as.chosen, by=by, loaded=loaded))
     barred = set(access.barred(by, transition.deployments))
 
-    def change(schedule: Schedule, since: datetime) -> Draft:
+    def change(schedule: Schedule, since: datetime) -> UnsavedRevision:
         locked, request = schedule.deployment, requests[schedule.pk]
         version = versions[require_active(locked).pk]
         if locked in barred:
@@ -137,11 +137,11 @@ def stop(deployment: Deployment, *, by: User) -> Schedule:
 @chain.batched()
 def stop_all(chosen: Collection[Deployment], *, by: User) -> Attempts:
     """Scheduled runs that have not begun are aborted, and so are retries. One that is running finishes."""
-    transition = Transition(_ids(chosen), [State.STARTED, State.PAUSED, State.ENDED])
+    transition = StateChange(_ids(chosen), [State.STARTED, State.PAUSED, State.ENDED])
     reason = f"{by} stopped the schedule before this run began."
     status.abort(runs_to_stop(*transition.schedules), reason, by=by.username)
 
-    def change(schedule: Schedule, since: datetime) -> Draft:
+    def change(schedule: Schedule, since: datetime) -> UnsavedRevision:
         schedule.state = State.STOPPED
         return revisions.draft(schedule, since, by=by)
 
@@ -161,14 +161,14 @@ def pause(deployment: Deployment, request: Pause, *, by: User) -> Schedule:
 
 @chain.batched()
 def pause_all(chosen: Collection[Deployment], request: Pause, *, by: User) -> Attempts:
-    def change(schedule: Schedule, since: datetime) -> Draft:
+    def change(schedule: Schedule, since: datetime) -> UnsavedRevision:
         if request.until and request.until <= timezone.now():
             raise Invalid.at("until", "That time has passed. Choose a later one, or leave it empty.")
         schedule.state, schedule.paused_at, schedule.pause_reason = State.PAUSED, since, request.reason
         schedule.paused_until = request.until and whole_second_from(request.until)
         return revisions.draft(schedule, since, by=by)
 
-    return Transition(_ids(chosen), [State.STARTED]).make("schedule.pause", change, by=by)
+    return StateChange(_ids(chosen), [State.STARTED]).make("schedule.pause", change, by=by)
 
 
 @proposable
@@ -184,10 +184,10 @@ def resume_all(chosen: Collection[Deployment], request: Resume, *, by: User) -> 
 
 @chain.batched()
 def _resume(chosen: Collection[Deployment], request: Resume, by: User) -> Attempts:
-    transition = Transition(_ids(chosen), [State.PAUSED])
+    transition = StateChange(_ids(chosen), [State.PAUSED])
     barred = set(access.barred(by, transition.deployments))
 
-    def change(schedule: Schedule, since: datetime) -> Draft:
+    def change(schedule: Schedule, since: datetime) -> UnsavedRevision:
         if schedule.deployment in barred:
             access.require(by, schedule.deployment)
         if request.run_latest and (skipped := skipped_by_pause(schedule)) and not skipped.already_run:

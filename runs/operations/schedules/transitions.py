@@ -14,7 +14,7 @@ from runs.approvals.gate import guarded_runtimes
 from runs.operations.schedules import settling
 from schedules import revisions
 from schedules.models import Schedule, State
-from schedules.revisions import Draft
+from schedules.revisions import UnsavedRevision
 
 
 class Attempts(dict[int, Schedule | Refusal | ApprovalNeeded]):
@@ -27,7 +27,7 @@ class Attempts(dict[int, Schedule | Refusal | ApprovalNeeded]):
         return revisions.required(found)
 
 
-class Transition:
+class StateChange:
     """Locks and settles the schedules, and refuses those that are in none of `states`. Use it in `chain.batched`."""
 
     def __init__(self, ids: Collection[int], states: Sequence[State]) -> None:
@@ -48,7 +48,9 @@ class Transition:
         self.deployments = [schedule.deployment for schedule in self.schedules]
         revisions.load_calendars(self.schedules)
 
-    def make(self, action: str, change: Callable[[Schedule, datetime], Draft], *, by: User, **noted: Any) -> Attempts:
+    def make(
+        self, action: str, change: Callable[[Schedule, datetime], UnsavedRevision], *, by: User, **noted: Any
+    ) -> Attempts:
         """`change` is given each schedule and the second that it applies from. `noted` goes in each audit entry."""
         drafts, before = [], {}
         for schedule, since in self._settled:

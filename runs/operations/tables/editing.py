@@ -18,13 +18,13 @@ from console.db.optimistic_locking import Seen
 from console.fields import in_any_case
 from console.flows.tables.layout import Layout, TableColumn
 from console.tables import changes, checking, files, history, store
-from console.tables.changes import Change, Edit
+from console.tables.changes import Edit, NewVersion
 from console.tables.checking import Place
 from console.tables.documents import RowsDocument, TableDocument
-from console.tables.files import Sheet
+from console.tables.files import ImportedRows
 from console.tables.models import Row, Table, TableRevision
 from runs.operations.tables import usage
-from runs.operations.tables.revising import Plan, revise, taken
+from runs.operations.tables.revising import RevisionPlan, revise, taken
 
 
 @proposable
@@ -37,7 +37,7 @@ def save(code: str, document: TableDocument, *, by: User, seen: Seen = None, acc
     return revise(find, partial(_plan_for, document), by=by, seen=seen, accepted=accepted)
 
 
-def add(document: TableDocument, sheet: Sheet | None = None, *, by: User) -> Table:
+def add(document: TableDocument, sheet: ImportedRows | None = None, *, by: User) -> Table:
     """Under a code that is made from its name, and with the rows of a sheet that has its columns, if there is one."""
     plan = partial(_plan_for, document)
     if sheet:
@@ -49,35 +49,37 @@ def add(document: TableDocument, sheet: Sheet | None = None, *, by: User) -> Tab
 
 @proposable
 def edit_rows(code: str, edits: Sequence[Edit], *, by: User, place: Place = checking.numbered) -> Table:
-    return revise(partial(store.named, code, by), lambda table: Plan(changes.editing(table, edits, place)), by=by)
+    return revise(
+        partial(store.named, code, by), lambda table: RevisionPlan(changes.editing(table, edits, place)), by=by
+    )
 
 
 @proposable
 def merge_rows(code: str, document: RowsDocument, *, by: User, seen: Seen = None) -> Table:
-    def plan(table: Table) -> Plan:
+    def plan(table: Table) -> RevisionPlan:
         layout = table.layout
         given = [*checking.by_id(layout, document.rows), *checking.by_id(layout, document.delete, "delete")]
         rows, kept = checking.read(layout, given), len(document.rows)
         keys = checking.keys_of(layout, rows)
-        return Plan(changes.merging(table, rows[:kept], keys[:kept], keys[kept:]))
+        return RevisionPlan(changes.merging(table, rows[:kept], keys[:kept], keys[kept:]))
 
     return revise(partial(store.named, code, by), plan, by=by, seen=seen)
 
 
 @proposable
 def import_rows(
-    code: str, sheet: Sheet, *, replace: bool, by: User, seen: Seen = None, accepted: Accepted = True
+    code: str, sheet: ImportedRows, *, replace: bool, by: User, seen: Seen = None, accepted: Accepted = True
 ) -> Table:
     """With `replace`, the rows that the sheet lacks are deleted. A column that it lacks stays as it is."""
 
-    def plan(table: Table) -> Plan:
+    def plan(table: Table) -> RevisionPlan:
         layout = table.layout
         given, old = sheet.rows_for(layout), changes.stored(store.current(table))
         known = {row.key: row for row in old}
         rows = [files.laid_over(known[key].cells, row, layout) if key in known else row for key, row in given.items()]
         made = changes.replacing(old, rows, list(given)) if replace else changes.merging(table, rows, list(given))
         _ask_before_deleting(table, made, accepted)
-        return Plan(made, note=_imported(sheet))
+        return RevisionPlan(made, note=_imported(sheet))
 
     return revise(partial(store.named, code, by), plan, by=by, seen=seen)
 
@@ -86,10 +88,10 @@ def import_rows(
 def restore(code: str, number: int, *, by: User, seen: Seen = None, accepted: Accepted = False) -> Table:
     """Puts back the columns and rows of an earlier revision, as a new one."""
 
-    def plan(table: Table) -> Plan:
+    def plan(table: Table) -> RevisionPlan:
         layout, then = store.revision_numbered(table, number).layout, changes.stored(store.rows_at(table.pk, number))
         made = changes.replacing(changes.stored(store.current(table)), [r.cells for r in then], [r.key for r in then])
-        return Plan(made, layout, note=f"Put back revision {number}")
+        return RevisionPlan(made, layout, note=f"Put back revision {number}")
 
     return revise(partial(store.named, code, by), plan, by=by, seen=seen, accepted=accepted)
 
@@ -98,7 +100,7 @@ def restore(code: str, number: int, *, by: User, seen: Seen = None, accepted: Ac
 def undo(code: str, change_id: int, *, by: User, seen: Seen = None) -> Table:
     """Puts one row back as it was before a change, whatever has become of it since."""
 
-    def plan(table: Table) -> Plan:
+    def plan(table: Table) -> RevisionPlan:
         change = existing(history.changes_of(table).filter(pk=change_id).first(), "There is no such change.")
         latest = history.latest_version(table, change.pk)
         now = latest.pk if latest and latest.content else None
@@ -109,7 +111,7 @@ def undo(code: str, change_id: int, *, by: User, seen: Seen = None) -> Table:
         else:
             edit = Edit(now, delete=True)
         made = changes.editing(table, [edit], lambda _: "The row")
-        return Plan(made, note=f"Put a row back as it was before revision {change.since}")
+        return RevisionPlan(made, note=f"Put a row back as it was before revision {change.since}")
 
     return revise(partial(store.named, code, by), plan, by=by, seen=seen)
 
@@ -146,7 +148,7 @@ def _new(code: str, by: User) -> Table:
     return Table(code=code)
 
 
-def _plan_for(document: TableDocument, table: Table, place: Place = checking.numbered, note: str = "") -> Plan:
+def _plan_for(document: TableDocument, table: Table, place: Place = checking.numbered, note: str = "") -> RevisionPlan:
     was = table.layout if table.pk else Layout()
     layout = layout_of(table, was, document)
     old = changes.stored(store.current(table)) if table.pk and (layout != was or document.rows is not None) else []
@@ -156,7 +158,7 @@ def _plan_for(document: TableDocument, table: Table, place: Place = checking.num
         rows = checking.read(layout, checking.by_id(layout, document.rows), place)
         made = changes.replacing(old, rows, checking.keys_of(layout, rows, place))
     table.name = document.name
-    return Plan(made, layout, note, document.granted_to or (None if table.pk else Grants()))
+    return RevisionPlan(made, layout, note, document.granted_to or (None if table.pk else Grants()))
 
 
 def layout_of(table: Table, was: Layout, document: TableDocument) -> Layout:
@@ -181,7 +183,7 @@ def layout_of(table: Table, was: Layout, document: TableDocument) -> Layout:
     return Layout(tuple(columns.values()), tuple(dict.fromkeys(columns[name.casefold()].id for name in names)))
 
 
-def _ask_before_deleting(table: Table, made: Sequence[Change], accepted: Accepted) -> None:
+def _ask_before_deleting(table: Table, made: Sequence[NewVersion], accepted: Accepted) -> None:
     if gone := [change.previous for change in made if change.previous and not change.content]:
         count = counted(len(gone), "row")
         named = first_few([table.layout.key_text(row.cells) for row in gone[:10]] + [""] * (len(gone) - 10), 10)
@@ -189,5 +191,5 @@ def _ask_before_deleting(table: Table, made: Sequence[Change], accepted: Accepte
         Loss([lost], f"This would delete {count}", f"Delete {count}").raise_unless(accepted)
 
 
-def _imported(sheet: Sheet) -> str:
+def _imported(sheet: ImportedRows) -> str:
     return f"Imported from {sheet.name}"

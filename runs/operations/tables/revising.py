@@ -18,22 +18,27 @@ from console.common.losses import Accepted
 from console.db.optimistic_locking import Seen
 from console.flows.tables.layout import Layout
 from console.tables import revisions, store
-from console.tables.changes import Change
+from console.tables.changes import NewVersion
 from console.tables.models import Table
 from console.tables.revisions import Prepared
 from runs.dashboard import attention
 from runs.operations.tables import usage
 
 
-class Plan(NamedTuple):
-    changes: Sequence[Change]
+class RevisionPlan(NamedTuple):
+    changes: Sequence[NewVersion]
     layout: Layout | None = None  # None if the columns stay
     note: str = ""
     grants: Grants | None = None  # None if they stay
 
 
 def revise(
-    find: Callable[[], Table], plan: Callable[[Table], Plan], *, by: User, seen: Seen = None, accepted: Accepted = False
+    find: Callable[[], Table],
+    plan: Callable[[Table], RevisionPlan],
+    *,
+    by: User,
+    seen: Seen = None,
+    accepted: Accepted = False,
 ) -> Table:
     """`find` reads the table, or makes an unsaved one. `plan` may set its fields, and stores nothing."""
 

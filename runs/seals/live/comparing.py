@@ -11,29 +11,29 @@ from django.db import connection, transaction
 from console.audit.models import Entry, Pending
 from console.audit_reading.exports import in_order
 from console.audit_reading.names import Directory
-from runs.seals.live.connections import Connections
-from runs.seals.live.installation import AlertRules, Retention, Runtimes
-from runs.seals.live.integrations import Integrations
-from runs.seals.live.people import FactorRoles, Users
+from runs.seals.live.connections import ConnectionReplay
+from runs.seals.live.installation import AlertRuleReplay, RetentionReplay, RuntimeReplay
+from runs.seals.live.integrations import IntegrationReplay
+from runs.seals.live.people import FactorRoleReplay, UserReplay
 from runs.seals.live.replay import Replay, TrailEvent
-from runs.seals.live.schedules import Calendars, Schedules
-from runs.seals.live.single_sign_on import Identities, SingleSignOn
-from runs.seals.live.tables import Tables
+from runs.seals.live.schedules import CalendarReplay, ScheduleReplay
+from runs.seals.live.single_sign_on import IdentityReplay, ProviderReplay
+from runs.seals.live.tables import TableReplay
 from runs.seals.result import Verification
 
 KINDS: list[type[Replay]] = [
-    Users,
-    FactorRoles,
-    SingleSignOn,
-    Identities,
-    Connections,
-    Tables,
-    Integrations,
-    Schedules,
-    Calendars,
-    Runtimes,
-    AlertRules,
-    Retention,
+    UserReplay,
+    FactorRoleReplay,
+    ProviderReplay,
+    IdentityReplay,
+    ConnectionReplay,
+    TableReplay,
+    IntegrationReplay,
+    ScheduleReplay,
+    CalendarReplay,
+    RuntimeReplay,
+    AlertRuleReplay,
+    RetentionReplay,
 ]
 UNREADABLE = (msgspec.DecodeError, ValueError, TypeError, LookupError, AttributeError)  # what an edited value can raise
 

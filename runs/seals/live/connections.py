@@ -6,10 +6,10 @@ from console.audit.restores import RESTORE
 from console.audit_reading import names
 from console.connections.models import Connection, RuntimeSettings
 from console.connections.runtime_settings import SHARED
-from runs.seals.live.replay import UNKNOWN, Granted, TrailEvent, Values
+from runs.seals.live.replay import UNKNOWN, GrantedReplay, TrailEvent, Values
 
 
-class Connections(Granted):
+class ConnectionReplay(GrantedReplay):
     noun = "connection"
     actions = ["connection.add", "connection.change", "connection.delete", "user.delete", "runtime.delete", RESTORE]
 

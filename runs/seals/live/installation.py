@@ -19,7 +19,7 @@ PAUSE_ALL = "Pause all until"
 UNTIL_RESUMED = "it is resumed"
 
 
-class Runtimes(Replay):
+class RuntimeReplay(Replay):
     noun = "runtime"
     actions = ["runtime.add", "runtime.change", "runtime.delete", "runtime.pause_all", "runtime.resume_all"]
     fields = ["time_zone", "own_settings_only", "needs_approval", PAUSE_ALL]
@@ -51,7 +51,7 @@ class Runtimes(Replay):
         return iso(until) if until > self.now else None
 
 
-class AlertRules(Replay):
+class AlertRuleReplay(Replay):
     """The trail knows a rule by its name alone, so rules that ever shared a name are passed over."""
 
     noun = "alert rule"
@@ -84,7 +84,7 @@ class AlertRules(Replay):
         return target not in self.ambiguous and super().compares(target, name)
 
 
-class Retention(Replay):
+class RetentionReplay(Replay):
     noun = "retention period"
     actions = ["settings.change"]
 

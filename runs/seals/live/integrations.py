@@ -8,7 +8,7 @@ from runs.seals.live.replay import ExpectedState, Replay, TrailEvent, Values
 from runs.seals.result import Fault
 
 
-class IntegrationReplay(Replay):
+class DeploymentReplay(Replay):
     """The base for kinds whose audit target is an integration on a runtime."""
 
     def title(self, target: str) -> str:
@@ -24,7 +24,7 @@ class IntegrationReplay(Replay):
             self.forget_where(runtime=event.target)
 
 
-class Integrations(IntegrationReplay):
+class IntegrationReplay(DeploymentReplay):
     noun = "integration"
     actions = ["integration.add", "integration.delete", "integration.activate", "integration.deactivate"]
     fields = ["active version"]

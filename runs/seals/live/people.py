@@ -17,7 +17,7 @@ FACTOR = "second factor"
 LEAVES_A_FACTOR = {"factor.set_up": True, "factor.turn_off": False, "factor.reset": False}
 
 
-class IssuedToken(NamedTuple):
+class TokenAsIssued(NamedTuple):
     username: str
     name: str
     expires_at: datetime | None
@@ -25,7 +25,7 @@ class IssuedToken(NamedTuple):
     integrations: frozenset[str]  # the codes of those that have not been deleted since
 
 
-class Users(Replay):
+class UserReplay(Replay):
     noun = "user"
     actions = ["user.add", "user.change", "user.delete", "token.issue", "token.revoke", "integration.delete"]
     actions += LEAVES_A_FACTOR
@@ -33,7 +33,7 @@ class Users(Replay):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.issued: set[IssuedToken] = set()
+        self.issued: set[TokenAsIssued] = set()
 
     def follow(self, event: TrailEvent) -> None:
         if event.action == "integration.delete":
@@ -53,7 +53,7 @@ class Users(Replay):
         elif event.action == "token.issue":
             expiry = datetime.fromisoformat(text) if (text := event.after("expires_at")) else None
             scope, codes = event.after("scope") or Scope.FULL.value, frozenset(event.after("integrations") or [])
-            self.issued.add(IssuedToken(event.target, event.after("name"), expiry, scope, codes))
+            self.issued.add(TokenAsIssued(event.target, event.after("name"), expiry, scope, codes))
             user.set(event, **{TOKENS: sorted([*tokens, event.after("name")])})
         elif event.action == "token.revoke":
             with suppress(ValueError):  # two people can revoke it at the same moment
@@ -66,7 +66,7 @@ class Users(Replay):
         tokens, codes = defaultdict(list), dict(Integration.objects.values_list("pk", "code"))
         for token in Token.objects.select_related("user"):
             reach = frozenset(codes[pk] for pk in token.integrations.values() if pk in codes)
-            found = IssuedToken(token.user.username, token.name, token.expires_at, token.scope, reach)
+            found = TokenAsIssued(token.user.username, token.name, token.expires_at, token.scope, reach)
             tokens[found.username].append(token.name if found in self.issued else f"{token} (not as it was issued)")
         for user in User.objects.select_related("factor").order_by("id"):
             values = {"name": user.name, "roles": user.roles, "locked": user.locked, "service": user.service}
@@ -80,7 +80,7 @@ class Users(Replay):
         return Fault(None, detail, user=target)
 
 
-class FactorRoles(Replay):
+class FactorRoleReplay(Replay):
     noun = "list of roles that need a second factor"
     actions = ["factor.require"]
 

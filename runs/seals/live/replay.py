@@ -125,7 +125,7 @@ class Replay(ABC):
         return self.fault(target, f"{capfirst(self.title(target))} was {verb} outside Tickwell. {detail}")
 
 
-class Granted(Replay):
+class GrantedReplay(Replay):
     """A kind that is granted to users. Deleting a user takes their grants away, with no entries of their own."""
 
     def follow(self, event: TrailEvent) -> None:

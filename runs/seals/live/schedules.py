@@ -12,14 +12,14 @@ from django.db.models import Max
 
 from console.common.times import EPOCH, SECOND, iso
 from runs.reports import data_versions
-from runs.seals.live.integrations import IntegrationReplay
+from runs.seals.live.integrations import DeploymentReplay
 from runs.seals.live.replay import UNKNOWN, ExpectedState, Replay, TrailEvent, Values
 from schedules import revisions
 from schedules.models import Calendar, Revision, Schedule, State
 from schedules.timetables import timetable_of
 
 
-class Schedules(IntegrationReplay):
+class ScheduleReplay(DeploymentReplay):
     noun = "schedule of"
     actions = [
         *(f"schedule.{verb}" for verb in ("add", "edit", "delete", "start", "stop", "pause", "resume", "run_as")),
@@ -131,7 +131,7 @@ def _next_run(schedule: Schedule, data_changed_at: datetime | None) -> str | Non
     return iso(time) if time else None
 
 
-class Calendars(Replay):
+class CalendarReplay(Replay):
     noun = "calendar"
     actions = ["calendar.add", "calendar.edit", "calendar.delete"]
 

@@ -10,7 +10,7 @@ from runs.seals.result import Fault
 NAMED = "emergency_administrators"
 
 
-class SingleSignOn(Replay):
+class ProviderReplay(Replay):
     noun = "setting of single sign-on"
     actions = ["sso.change", "user.delete"]
 
@@ -31,7 +31,7 @@ class SingleSignOn(Replay):
         return target
 
 
-class Identities(Replay):
+class IdentityReplay(Replay):
     noun = "link to single sign-on"
     actions = ["identity.link", "identity.unlink", "user.delete"]
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from console.audit_reading import names
 from console.tables import revisions, store
-from runs.seals.live.replay import Granted, Values
+from runs.seals.live.replay import GrantedReplay, Values
 
 
-class Tables(Granted):
+class TableReplay(GrantedReplay):
     noun = "table"
     actions = ["table.add", "table.change", "table.delete", "user.delete"]
     fields = ["name", "columns", "key", "granted_to", "revision", "rows", "digest"]

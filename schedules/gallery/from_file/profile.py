@@ -46,7 +46,7 @@ TIMEOUT_SECONDS = 45
 CACHE_SECONDS = 900
 
 
-class Layout(Document):
+class FileLayout(Document):
     """The options of `read_files`. Those that are not given are found in each file afresh."""
 
     sheet: str = ""
@@ -89,7 +89,7 @@ def format_for(name: str) -> AnyFormat:
     return format
 
 
-def of(upload: Upload, layout: Layout) -> Profile:
+def of(upload: Upload, layout: FileLayout) -> Profile:
     """The page is redrawn at each choice, so it is cached. Call it outside any transaction."""
     key = "profile:" + sha256(f"{upload.value}{layout.model_dump_json()}".encode()).hexdigest()
     if (profile := cache.get(key)) is None:
@@ -103,11 +103,11 @@ def of(upload: Upload, layout: Layout) -> Profile:
     return profile  # type: ignore[no-any-return]
 
 
-def _in_child(parent: Parent, value: FileValue, layout: Layout) -> Profile:
+def _in_child(parent: Parent, value: FileValue, layout: FileLayout) -> Profile:
     return read(fetched(value, partial(parent.call, "chunk")), layout)
 
 
-def read(file: File, layout: Layout) -> Profile:
+def read(file: File, layout: FileLayout) -> Profile:
     format = format_for(file.name)
     given = layout.model_dump(exclude_defaults=True)
     profile = Profile({name: value for name, value in given.items() if name in format.read_options.model_fields})

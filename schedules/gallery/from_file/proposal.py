@@ -24,7 +24,7 @@ from console.integrations.designer.matching import NameMatcher
 from console.uploads.models import Upload
 from schedules.gallery.base import Text, unreadable
 from schedules.gallery.from_file import keys, profile
-from schedules.gallery.from_file.profile import FileColumn, Layout
+from schedules.gallery.from_file.profile import FileColumn, FileLayout
 from schedules.gallery.from_file.readings import Fit
 
 ColumnName = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
@@ -34,7 +34,7 @@ class Choices(Document):
     """Columns go by the names that the file gives them."""
 
     name: Name | None = None
-    layout: Layout = Layout()
+    layout: FileLayout = FileLayout()
     types: dict[str, str] = Field({}, description="By column, the key of one of its readings.")
     to: Literal["database", "file", "designer"] = Field("database", description="`designer` leaves a draft to finish.")
     connection: Code | None = Field(None, description="The database, or where to write the file.")

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from console.flows.errors import StepError
-from console.flows.records.batches import Table
+from console.flows.records.batches import ColumnBatch
 from console.flows.records.values import NUMBERS, as_text, clipped
 from console.flows.sql.database import Kind
 from console.flows.templates import Template
@@ -35,7 +35,7 @@ _MAY_HAVE_CENTS = re.compile(r"price|amount|total|cost|rate|salary|pay|fee|balan
 _NO_NAMES = SimpleNamespace(names={}, row=None)
 
 
-class Reading(NamedTuple):
+class ColumnReading(NamedTuple):
     key: str
     label: str
     kind: Kind
@@ -49,7 +49,7 @@ class Reading(NamedTuple):
 class Fit(NamedTuple):
     """How a column's values take to a reading."""
 
-    reading: Reading
+    reading: ColumnReading
     misfits: int = 0
     misfit: str = ""  # the first of them
     scale: int = 0  # the most decimal places
@@ -63,37 +63,39 @@ class Typing(NamedTuple):
     note: str = ""
 
 
-TEXT = Reading("text", "Text", "text", (("text", ""),))
-WHOLE = Reading("whole", "Whole number", "integer", (("int", ""),))
-WHOLE_COMMA = Reading("whole ,", "Whole number: 1.234", "integer", (("comma", ""), ("int", "")))
-POINT = Reading("number .", "Number: 1,234.50", "decimal", (("point", ""),), "point")
-COMMA = Reading("number ,", "Number: 1.234,50", "decimal", (("comma", ""),), "comma")
-DATE = Reading("date", "Date", "date", (("date", ""),))
-TIME = Reading("datetime", "Date and time", "datetime", (("date", ""),))
-BOOLEAN = Reading("boolean", "Yes or no", "boolean", (("boolean", ""),))
-COMPACT = Reading("date YYYYMMDD", "Date: YYYYMMDD", "date", (("read", "YYYYMMDD"),), "date")
-SERIAL = Reading("date serial", "Date from Excel's number", "date", (("serial", ""),))
-SERIAL_TIME = Reading("datetime serial", "Date and time from Excel's number", "datetime", (("serial", ""),))
+TEXT = ColumnReading("text", "Text", "text", (("text", ""),))
+WHOLE = ColumnReading("whole", "Whole number", "integer", (("int", ""),))
+WHOLE_COMMA = ColumnReading("whole ,", "Whole number: 1.234", "integer", (("comma", ""), ("int", "")))
+POINT = ColumnReading("number .", "Number: 1,234.50", "decimal", (("point", ""),), "point")
+COMMA = ColumnReading("number ,", "Number: 1.234,50", "decimal", (("comma", ""),), "comma")
+DATE = ColumnReading("date", "Date", "date", (("date", ""),))
+TIME = ColumnReading("datetime", "Date and time", "datetime", (("date", ""),))
+BOOLEAN = ColumnReading("boolean", "Yes or no", "boolean", (("boolean", ""),))
+COMPACT = ColumnReading("date YYYYMMDD", "Date: YYYYMMDD", "date", (("read", "YYYYMMDD"),), "date")
+SERIAL = ColumnReading("date serial", "Date from Excel's number", "date", (("serial", ""),))
+SERIAL_TIME = ColumnReading("datetime serial", "Date and time from Excel's number", "datetime", (("serial", ""),))
 
 _MONEY = [
-    Reading(f"{each.key} {sign}", f"{each.label} with {sign}", "decimal", (("without", sign), *each.conversions), sense)
+    ColumnReading(
+        f"{each.key} {sign}", f"{each.label} with {sign}", "decimal", (("without", sign), *each.conversions), sense
+    )
     for sign, each in product("$€£", (POINT, COMMA))
     for sense in [each.sense]
 ]
 
 
-def _dates() -> Iterator[Reading]:
+def _dates() -> Iterator[ColumnReading]:
     days = {f"DD{mark}MM{mark}": "day first" for mark in "/.-"} | {f"MM{mark}DD{mark}": "month first" for mark in "/.-"}
     days |= {"DD-MON-": "day first", "DD MON ": "day first"}
     clocks = ["", " HH:mm", " HH:mm:ss", " hh:mm A", " hh:mm:ss A"]
     for (day, sense), clock in product(days.items(), clocks):
         kind: Kind = "datetime" if clock else "date"
         format = f"{day}YYYY{clock}"
-        yield Reading(f"date {format}", f"Date: {format}", kind, (("read", format),), sense)
+        yield ColumnReading(f"date {format}", f"Date: {format}", kind, (("read", format),), sense)
         for first in (1950, 2000):
             format = f"{day}YY{clock}"
             label = f"Date: {format}, in {first}–{first + 99}"
-            yield Reading(f"date {format} {first}", label, kind, ((f"read{first}", format),), sense)
+            yield ColumnReading(f"date {format} {first}", label, kind, ((f"read{first}", format),), sense)
 
 
 _DATES = list(_dates())
@@ -151,11 +153,11 @@ def _typing(name: str, counts: Counter[Any]) -> Typing:
     return _asking(fits, rivals, results) if rivals[1:] else Typing(fits, first.reading.key)
 
 
-def _agree(one: Fit, other: Fit, results: Mapping[Reading, Mapping[Any, Any]]) -> bool:
+def _agree(one: Fit, other: Fit, results: Mapping[ColumnReading, Mapping[Any, Any]]) -> bool:
     return one.reading.sense == other.reading.sense and results[one.reading] == results[other.reading]
 
 
-def _candidates(counts: Counter[Any], texts: Sequence[str]) -> Iterator[Reading]:
+def _candidates(counts: Counter[Any], texts: Sequence[str]) -> Iterator[ColumnReading]:
     """The likeliest first. Only those are offered that the values' own spelling gives a reason for."""
     types, first = set(map(type, counts)), "\n".join(texts[:PROBE])
     figures = [value for value in counts if type(value) in NUMBERS or (type(value) is str and re.search(r"\d", value))]
@@ -177,7 +179,7 @@ def _candidates(counts: Counter[Any], texts: Sequence[str]) -> Iterator[Reading]
         yield from [TIME] if has_clock else [DATE, TIME]
 
 
-def _read(reading: Reading, counts: Counter[Any]) -> dict[Any, Any] | None:
+def _read(reading: ColumnReading, counts: Counter[Any]) -> dict[Any, Any] | None:
     """What each value that fits is read as. None if too few do."""
     template, values = Template(reading.template("value")), list(counts)
     found: dict[Any, Any] = {}
@@ -188,7 +190,7 @@ def _read(reading: Reading, counts: Counter[Any]) -> dict[Any, Any] | None:
         if not (some := waiting.pop()):
             continue
         try:
-            found.update(zip(some, template.column(_NO_NAMES, Table({"value": some})), strict=True))
+            found.update(zip(some, template.column(_NO_NAMES, ColumnBatch({"value": some})), strict=True))
         except StepError:
             if some[1:]:
                 waiting += [some[len(some) // 2 :], some[: len(some) // 2]]
@@ -199,14 +201,14 @@ def _read(reading: Reading, counts: Counter[Any]) -> dict[Any, Any] | None:
     return found
 
 
-def _fit(reading: Reading, found: Mapping[Any, Any], counts: Counter[Any]) -> Fit:
+def _fit(reading: ColumnReading, found: Mapping[Any, Any], counts: Counter[Any]) -> Fit:
     misfits = [value for value in counts if value not in found]
     places = (-int(value.as_tuple().exponent) for value in found.values() if type(value) is Decimal)
     first = clipped(as_text(misfits[0]), 40) if misfits else ""
     return Fit(reading, sum(counts[value] for value in misfits), first, max(places, default=0))
 
 
-def _asking(fits: list[Fit], rivals: list[Fit], results: Mapping[Reading, Mapping[Any, Any]]) -> Typing:
+def _asking(fits: list[Fit], rivals: list[Fit], results: Mapping[ColumnReading, Mapping[Any, Any]]) -> Typing:
     """Each rival is shown on one value: if there is any, one on which they differ."""
     read = [results[fit.reading] for fit in rivals]
     shared = [value for value in islice(read[0], 1000) if all(value in each for each in read)]

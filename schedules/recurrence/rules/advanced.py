@@ -10,7 +10,7 @@ from pydantic import ValidationInfo, field_validator
 from console.common.errors import Problem
 from schedules.recurrence import days
 from schedules.recurrence.fields import WEEKDAYS, quoted
-from schedules.recurrence.patterns import Anchor, Fixed, Grid, Pattern
+from schedules.recurrence.patterns import Anchor, Fixed, Pattern, TimeGrid
 from schedules.recurrence.rules.base import Expression, RecurrenceRule
 from schedules.recurrence.rules.ranges import DAYS_OF_MONTH, HOURS, MINUTES, MONTHS_OF_YEAR, Scale, field_notes
 from schedules.recurrence.wording.days import on_days, weekday_names
@@ -59,8 +59,8 @@ class Advanced(RecurrenceRule):
         return sum(len(getattr(self, name)) for name in SCALES)
 
     @property
-    def grid(self) -> Grid:
-        return Grid(HOURS.read(self.hours), MINUTES.read(self.minutes), (0,))
+    def grid(self) -> TimeGrid:
+        return TimeGrid(HOURS.read(self.hours), MINUTES.read(self.minutes), (0,))
 
     @property
     def weekdays(self) -> list[int]:

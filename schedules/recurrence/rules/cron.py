@@ -9,7 +9,7 @@ from pydantic import field_validator
 
 from schedules.recurrence import days
 from schedules.recurrence.fields import WEEKDAYS, quoted
-from schedules.recurrence.patterns import Anchor, Fixed, Grid, Pattern
+from schedules.recurrence.patterns import Anchor, Fixed, Pattern, TimeGrid
 from schedules.recurrence.rules.base import Expression, RecurrenceRule
 from schedules.recurrence.rules.ranges import DAYS_OF_MONTH, HOURS, MINUTES, MONTHS_OF_YEAR, Scale, field_notes
 from schedules.recurrence.wording.days import on_days
@@ -33,7 +33,7 @@ class CronFields(NamedTuple):
     """The parsed fields. A day field that matches every day is empty."""
 
     fields: list[str]
-    grid: Grid
+    grid: TimeGrid
     month_days: tuple[int, ...]
     months: tuple[int, ...]
     weekdays: tuple[int, ...]
@@ -59,7 +59,7 @@ def _fields(expression: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def _read(expression: str) -> CronFields:
     fields = minute, hour, month_day, month, weekday = _fields(expression)
-    grid = Grid(minutes=MINUTES.read(minute), hours=HOURS.read(hour), seconds=(0,))
+    grid = TimeGrid(minutes=MINUTES.read(minute), hours=HOURS.read(hour), seconds=(0,))
     month_days, months = DAYS_OF_MONTH.narrowed(month_day), MONTHS_OF_YEAR.narrowed(month)
     weekdays = tuple((number - 1) % 7 for number in DAYS_OF_WEEK.read(weekday))
     weekdays = weekdays if len(weekdays) < 7 else ()

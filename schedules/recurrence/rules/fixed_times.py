@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from schedules.recurrence import days
 from schedules.recurrence.fields import WEEKDAY_CODES, DayOfMonth, Month, Weekday, any_case, fault, within
-from schedules.recurrence.patterns import Anchor, Fixed, Grid, Pattern
+from schedules.recurrence.patterns import Anchor, Fixed, Pattern, TimeGrid
 from schedules.recurrence.rules.base import RecurrenceRule
 from schedules.recurrence.wording.days import on_days, short_month_notes
 from schedules.recurrence.wording.phrases import Phrase
@@ -42,8 +42,8 @@ class FixedTimes(RecurrenceRule):
         return self
 
     @property
-    def grid(self) -> Grid:
-        return Grid(range(24) if self.every == "hour" else (self.hour or 0,), (self.minute or 0,), (0,))
+    def grid(self) -> TimeGrid:
+        return TimeGrid(range(24) if self.every == "hour" else (self.hour or 0,), (self.minute or 0,), (0,))
 
     @property
     def weekdays(self) -> list[int]:

@@ -39,7 +39,7 @@ class Repeat(Blankable):
         return self
 
 
-class Row(Blankable):
+class SimpleRow(Blankable):
     @model_validator(mode="after")
     def _one_choice(self) -> Self:
         if len(self.model_fields_set) != 1:
@@ -47,7 +47,7 @@ class Row(Blankable):
         return self
 
 
-class DaysRow(Row):
+class DaysRow(SimpleRow):
     every: Every | None = None
     weekdays: OneOrMore[Weekday] | None = None
     of_month: OneOrMore[DayOfMonth] | None = None
@@ -63,7 +63,7 @@ class DaysRow(Row):
         return day_sets.every_nth_day(self.every or 1, anchor.day)
 
 
-class WeeksRow(Row):
+class WeeksRow(SimpleRow):
     every: Every | None = None
     of_month: OneOrMore[Annotated[int, fields.from_either_end(5)]] | None = None
 
@@ -78,7 +78,7 @@ class WeeksRow(Row):
         return tuple(day for week in weeks for day in week if abs(day) <= 31)
 
 
-class MonthsRow(Row):
+class MonthsRow(SimpleRow):
     every: Every | None = None
     of_year: OneOrMore[Month] | None = None
 

@@ -11,8 +11,8 @@ from console.common.errors import Invalid
 from console.connections import store
 from console.connectors import egress_policy
 from console.connectors.database import addresses
-from console.connectors.database.mysql.driver import MySQL
-from console.connectors.database.postgresql.driver import PostgreSQL
+from console.connectors.database.mysql.driver import MySQLDriver
+from console.connectors.database.postgresql.driver import PostgreSQLDriver
 from console.flows.errors import StepError
 from runs.operations.connections import editing, testing
 from tests.connectors.database.conftest import only, opened
@@ -92,7 +92,7 @@ def test_a_wrong_user_or_database_is_named(db, sql):
     assert verdict(changed(sql.url, database="none_such")).message.startswith("The server has no such database")
 
 
-@pytest.mark.parametrize("server", [PostgreSQL, MySQL])
+@pytest.mark.parametrize("server", [PostgreSQLDriver, MySQLDriver])
 def test_a_server_that_is_down_or_silent(db, server, monkeypatch):
     for option in {"connect_timeout", "read_timeout"} & set(server.options):
         monkeypatch.setitem(server.options, option, 1)
@@ -152,5 +152,5 @@ def test_mysql_reads_certificates_only_when_it_is_to_check_one(sql, tmp_path, mo
         assert getattr(own, name) == getattr(usual, name)
 
     (authority := tmp_path / "ca.pem").write_text(identity().certificate)
-    checking = MySQL.dial(None, None, [], {"ssl": {"ca": str(authority)}, "defer_connect": True}).ctx
+    checking = MySQLDriver.dial(None, None, [], {"ssl": {"ca": str(authority)}, "defer_connect": True}).ctx
     assert (checking.verify_mode, checking.check_hostname) == (ssl.CERT_REQUIRED, True)

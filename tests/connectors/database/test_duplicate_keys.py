@@ -1,7 +1,7 @@
 import pytest
 
 from console.flows.records import partitions
-from console.flows.records.batches import Origins, Table
+from console.flows.records.batches import ColumnBatch, Origins
 from tests.connectors.database.conftest import only
 from tests.support.flows import FakeHost, run
 
@@ -15,7 +15,7 @@ def host(erp, sql):
 
 
 def file(name, *rows, fields=("id", "pay")):
-    batch = Table.of_rows(list(fields), list(rows))
+    batch = ColumnBatch.of_rows(list(fields), list(rows))
     batch.origins = Origins.in_file(name, range(2, len(rows) + 2))
     return batch
 

@@ -65,7 +65,7 @@ def test_a_zone_with_no_name_is_known_by_its_offsets(name):
     now = datetime(2027, 1, 15, tzinfo=zone)
     found = clocks.matching(
         lambda moments: [moment.astimezone(zone).utcoffset().total_seconds() for moment in moments],
-        clocks.Clock(now, "SYSTEM", now.tzname()),
+        clocks.ServerClock(now, "SYSTEM", now.tzname()),
     )
     assert found.key == name
 

@@ -12,7 +12,7 @@ import pytest
 
 from console.flows.formats.registry import FORMATS
 from console.flows.formats.workbook.xlsx_plain import PlainRows
-from console.flows.records.batches import Table
+from console.flows.records.batches import ColumnBatch
 from tests.connectors.files import test_reading
 from tests.support.workbooks import NA, saved_as
 
@@ -202,5 +202,7 @@ def test_a_workbook_that_is_cut_short(book):
 def test_a_time_is_written_as_its_own_clock_shows_it():
     sydney, plain = datetime(2027, 3, 1, 8, tzinfo=ZoneInfo("Australia/Sydney")), datetime(2027, 3, 28, 2, 30)
     file = io.BytesIO()
-    file.writelines(FORMATS["xlsx"].write([Table({"at": [sydney, plain]})], ["at"], FORMATS["xlsx"].write_options()))
+    file.writelines(
+        FORMATS["xlsx"].write([ColumnBatch({"at": [sydney, plain]})], ["at"], FORMATS["xlsx"].write_options())
+    )
     assert read(file.getvalue()) == [{"at": datetime(2027, 3, 1, 8)}, {"at": plain}]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from console.common.errors import Invalid
 from console.flows.formats.csv import write_rows
 from console.flows.formats.registry import FORMATS
-from console.flows.records.batches import Objects, Table
+from console.flows.records.batches import ColumnBatch, Objects
 from console.flows.records.values import as_text
 from tests.connectors.files.conftest import files_in, only_in_a_folder
 from tests.support.flows import run
@@ -97,7 +97,7 @@ class TestFormats:
 
     @pytest.mark.parametrize(("path", "expected"), [("o.csv", "id,name\n"), ("o.json", "[]\n"), ("o.jsonl", "")])
     def test_no_records(self, host, root, path, expected):
-        empty = [Table.of_rows(["id", "name"], [])]
+        empty = [ColumnBatch.of_rows(["id", "name"], [])]
         assert write(host, empty, path, if_empty="skip").report("w").records == 0
         assert files_in(root) == {}
         write(host, empty, path)

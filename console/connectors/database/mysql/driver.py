@@ -19,7 +19,7 @@ from sqlalchemy.dialects import mysql
 from console.common import exactjson
 from console.common.times import in_zone
 from console.connectors.database import clocks, comparisons, errors
-from console.connectors.database.clocks import Clock
+from console.connectors.database.clocks import ServerClock
 from console.connectors.database.errors import Diagnosis, WriteFault
 from console.connectors.database.mysql.binary_protocol import PreparedStatement, lose_digits_as_text
 from console.connectors.database.mysql.columns import MySQLCoercer, ignored_by
@@ -71,7 +71,7 @@ class _Connection(pymysql.Connection):  # type: ignore[misc]
         return context
 
 
-class MySQL(FixedOffsetDriver):
+class MySQLDriver(FixedOffsetDriver):
     dialect = "mysql"
     placeholder_format = "%s"
     coercer_class = MySQLCoercer
@@ -102,11 +102,11 @@ class MySQL(FixedOffsetDriver):
     def dial(dialect: Any, record: Any, arguments: Any, options: Any) -> Any:
         return _Connection(*arguments, **options)
 
-    def read_clock(self) -> Clock:
+    def read_clock(self) -> ServerClock:
         now, offset, zone, system = self.run(
             "SELECT NOW(), TIME_FORMAT(TIMEDIFF(NOW(), UTC_TIMESTAMP()), '%%H:%%i'), @@time_zone, @@system_time_zone"
         ).fetchone()
-        return Clock(datetime.fromisoformat(f"{now}{'+' * (offset[0] != '-')}{offset}"), zone, system)
+        return ServerClock(datetime.fromisoformat(f"{now}{'+' * (offset[0] != '-')}{offset}"), zone, system)
 
     def server_zone(self) -> ZoneInfo | None:
         return clocks.named(self.clock.zone, self.clock) or clocks.matching(self._offsets, self.clock)

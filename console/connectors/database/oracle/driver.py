@@ -17,7 +17,7 @@ from sqlalchemy.dialects import oracle
 from console.common import exactjson
 from console.common.times import in_zone
 from console.connectors.database import clocks, comparisons, errors
-from console.connectors.database.clocks import Clock, with_whole_offset
+from console.connectors.database.clocks import ServerClock, with_whole_offset
 from console.connectors.database.coercion import Coercer
 from console.connectors.database.offsets import FixedOffsetDriver
 from console.connectors.database.reading import Convert, shortest_single
@@ -56,7 +56,7 @@ class OracleCoercer(Coercer):
         return int(value) if type(value) is bool else super().bind(value)
 
 
-class Oracle(FixedOffsetDriver):
+class OracleDriver(FixedOffsetDriver):
     brand = "Oracle"
     dialect = "oracle"
     placeholder_format = ":{}"
@@ -97,9 +97,9 @@ class Oracle(FixedOffsetDriver):
         params = oracledb.ConnectParams(protocol=protocol, service_name=service, **place, **cls.options)
         return cls.options | {"protocol": protocol, "dsn": params.get_connect_string()}
 
-    def read_clock(self) -> Clock:
+    def read_clock(self) -> ServerClock:
         (now,) = self.run(f"SELECT TO_CHAR(SYSTIMESTAMP, {_MOMENT}) FROM dual").fetchone()
-        return Clock(datetime.fromisoformat(now))
+        return ServerClock(datetime.fromisoformat(now))
 
     def server_zone(self) -> ZoneInfo | None:
         """SYSTIMESTAMP mostly has only an offset, but the scheduler is given the machine's zone by name."""

@@ -12,7 +12,7 @@ from sqlalchemy.dialects import postgresql
 
 from console.connectors import egress_policy
 from console.connectors.database import clocks, errors
-from console.connectors.database.clocks import Clock
+from console.connectors.database.clocks import ServerClock
 from console.connectors.database.coercion import Coercer, CoercionError, sized
 from console.connectors.database.errors import Diagnosis
 from console.connectors.database.postgresql import loaders
@@ -85,7 +85,7 @@ class PostgreSQLCoercer(Coercer):
         return [item if item is None or type(item) is bytes else str(item) for item in fitted]
 
 
-class PostgreSQL(ServerDriver):
+class PostgreSQLDriver(ServerDriver):
     brand = "PostgreSQL"
     dialect = "postgresql"
     placeholder_format = "${}"
@@ -123,11 +123,11 @@ class PostgreSQL(ServerDriver):
         Diagnosis("The database can't tell the type of a bound value. Give it one, as in :name::text."): ["42P18"],
     }
 
-    def read_clock(self) -> Clock:
+    def read_clock(self) -> ServerClock:
         now, zone, abbreviation = self.run(
             "SELECT to_json(now()) #>> '{}', current_setting('TimeZone'), to_char(now(), 'TZ')"
         ).fetchone()
-        return Clock(datetime.fromisoformat(now), zone, abbreviation)
+        return ServerClock(datetime.fromisoformat(now), zone, abbreviation)
 
     def server_zone(self) -> ZoneInfo | None:
         return clocks.named(self.clock.zone, self.clock) or clocks.matching(self._offsets, self.clock)

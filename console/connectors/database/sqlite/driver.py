@@ -28,7 +28,7 @@ _ABOUT_THE_SQL = re.compile(r"no such|near |ambiguous|incomplete|table |You can 
 _PROCESS_PRAGMAS = {"hard_heap_limit", "soft_heap_limit", "temp_store_directory", "data_store_directory"}
 
 
-class SQLite(Driver):
+class SQLiteDriver(Driver):
     dialect = "sqlite"
     placeholder_format = "?"
     coercer_class = SQLiteCoercer

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from sqlalchemy.dialects import mssql
 
 from console.connectors.database import clocks, errors
-from console.connectors.database.clocks import Clock, with_whole_offset
+from console.connectors.database.clocks import ServerClock, with_whole_offset
 from console.connectors.database.coercion import TOO_PRECISE, Coercer, CoercionError
 from console.connectors.database.comparisons import BIND
 from console.connectors.database.reading import Convert, shortest_single
@@ -41,7 +41,7 @@ class SQLServerCoercer(Coercer):
         return moment
 
 
-class SQLServer(ServerDriver):
+class SQLServerDriver(ServerDriver):
     brand = "SQL Server"
     dialect = "mssql"
     placeholder_format = BIND
@@ -80,9 +80,9 @@ class SQLServer(ServerDriver):
         # Rolling back and cancelling raise the errors of the library's lower layer.
         self.errors += (self.engine.dialect.loaded_dbapi._mssql.MSSQLException,)
 
-    def read_clock(self) -> Clock:
+    def read_clock(self) -> ServerClock:
         (now,) = self.run("SELECT CONVERT(varchar(40), CAST(SYSDATETIMEOFFSET() AS datetimeoffset(0)), 126)").fetchone()
-        return Clock(datetime.fromisoformat(now))
+        return ServerClock(datetime.fromisoformat(now))
 
     def server_zone(self) -> ZoneInfo | None:
         with suppress(*self.errors):  # before version 2022 it doesn't say

@@ -11,7 +11,7 @@ from console.flows.expressions.library import FILTERS
 from console.flows.expressions.limits import bounded, check_size
 from console.flows.expressions.operators import holds
 from console.flows.records.batches import Column, Objects
-from console.flows.records.listings import Listing
+from console.flows.records.listings import RecordListing
 from console.flows.records.numbers import EXACT, Number, divide
 from console.flows.records.ordering import in_order, kinds_of, mixed_kinds, ordered, sizes
 from console.flows.records.values import NUMBERS, as_text, is_empty, key_texts, kind_of, shown, types_in
@@ -86,7 +86,7 @@ def field(items: list[Any], attribute: str) -> list[Any]:
 def _where_by_index(lists: Column, attributes: Column, values: Column) -> Column | None:
     if types_in(lists) != {list} or types_in(attributes) != {str}:
         return None
-    listings = {id(items): Listing.of(items) for items in lists if len(items) >= MIN_INDEXED}
+    listings = {id(items): RecordListing.of(items) for items in lists if len(items) >= MIN_INDEXED}
 
     def find(items: list[Any], attribute: str, value: Any) -> list[Any]:
         found = listings[id(items)].matching(attribute, value, _values) if id(items) in listings else None

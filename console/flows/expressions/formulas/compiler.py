@@ -26,7 +26,7 @@ from console.flows.expressions.compiler import (
 from console.flows.expressions.formulas import operators, values
 from console.flows.expressions.formulas.functions import dates, logic, numbers, text
 from console.flows.expressions.formulas.library import FUNCTIONS, Function, Started
-from console.flows.expressions.formulas.parser import Call, Chain, Literal, Node, Reference, parse
+from console.flows.expressions.formulas.parser import Chain, FunctionCall, Literal, Node, Reference, parse
 from console.flows.expressions.formulas.text_formats import DateFormat, text_format
 from console.flows.expressions.formulas.tokens import Mistake, Span
 from console.flows.expressions.limits import MAX_DEPTH
@@ -79,7 +79,7 @@ class FormulaCompiler:
                 code = self._reference(node)
             case Chain():
                 code = self._chain(node)
-            case Call():
+            case FunctionCall():
                 code = self._call(node)
         self._depth -= 1
         return code
@@ -124,7 +124,7 @@ class FormulaCompiler:
 
         return combined(fold, *(combined(values.readings, part) for part in map(_as_number, parts, paths)))
 
-    def _call(self, call: Call) -> Code:
+    def _call(self, call: FunctionCall) -> Code:
         function = _function(call)
         uses, zones = len(self._notes.uses), self._zones_named
         self._zones_named += function.call is dates.inzone
@@ -153,7 +153,7 @@ def _as_number(code: Code, paths: Sequence[Path], beside: Sequence[Path] = ()) -
     return by_decimal_mark(code, paths, values.SAY_MARK, beside) if paths or beside else code
 
 
-def _reads_number(function: Function, call: Call, position: int) -> bool:
+def _reads_number(function: Function, call: FunctionCall, position: int) -> bool:
     """Whether text in that argument may be read as a number, with no decimal mark named."""
     if function.call is logic.switch:
         return not position and any(
@@ -188,7 +188,7 @@ def _strftime(format: object) -> str | None:
     return found.strftime if isinstance(found, DateFormat) else None
 
 
-def _function(call: Call) -> Function:
+def _function(call: FunctionCall) -> Function:
     """The function that is called, if it is given what it takes."""
     if not (function := FUNCTIONS.get(call.name)):
         close = get_close_matches(call.name[:80], FUNCTIONS, 1, 0.7)

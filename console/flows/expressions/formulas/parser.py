@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from console.common.wording import quoted
-from console.flows.expressions.formulas.tokens import Mistake, Span, Token, tokens_of
+from console.flows.expressions.formulas.tokens import FormulaToken, Mistake, Span, tokens_of
 from console.flows.expressions.limits import MAX_DEPTH, MAX_EXPRESSION
 from console.flows.expressions.syntax import TOO_DEEP
 from console.flows.records.numbers import MAX_DIGITS, TOO_LONG
@@ -42,13 +42,13 @@ class Chain:
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class FunctionCall:
     span: Span  # of its name
     name: str
     arguments: tuple["Node", ...]
 
 
-Node = Literal | Reference | Chain | Call
+Node = Literal | Reference | Chain | FunctionCall
 
 
 def parse(formula: str) -> Node:
@@ -60,20 +60,20 @@ def parse(formula: str) -> Node:
 
 class _Parser:
     def __init__(self, formula: str) -> None:
-        self._tokens = [*tokens_of(formula), Token("end", "", (len(formula), len(formula)))]
+        self._tokens = [*tokens_of(formula), FormulaToken("end", "", (len(formula), len(formula)))]
         self._separator = ";" if any(token.text == ";" for token in self._tokens) else ","
         self._at = 0
         self._depth = 0
 
     @property
-    def _next(self) -> Token:
+    def _next(self) -> FormulaToken:
         return self._tokens[self._at]
 
     @property
-    def _last(self) -> Token:
+    def _last(self) -> FormulaToken:
         return self._tokens[self._at - 1]
 
-    def _take(self) -> Token:
+    def _take(self) -> FormulaToken:
         self._at += 1
         return self._last
 
@@ -132,7 +132,7 @@ class _Parser:
         self._close(token)
         return tree
 
-    def _number(self, token: Token) -> Literal:
+    def _number(self, token: FormulaToken) -> Literal:
         if len(token.text) > MAX_DIGITS or re.search(r"[eE][-+]?\d{3}", token.text):
             raise Mistake(TOO_LONG, token.span)
         if self._is_comma_in_number(self._at - 2) and re.match(r"0\d\d(?!\d)", token.text):
@@ -141,7 +141,7 @@ class _Parser:
         text = f"{Decimal(token.text.replace(',', '.')):f}"
         return Literal(token.span, Decimal(text) if "." in text else int(text))
 
-    def _name(self, token: Token) -> Node:
+    def _name(self, token: FormulaToken) -> Node:
         name = token.text.lower()
         if self._next.text == "." or self._next.kind == "field":
             return self._reference(token, [name if name in ("params", "run", "origin") else token.text])
@@ -159,7 +159,7 @@ class _Parser:
             cause = f'Write a field in square brackets, [{text[:80]}], or text in quotation marks, "{text[:80]}".'
         raise Mistake(cause, (token.span[0], words[-1].span[1]))
 
-    def _reference(self, first: Token, path: list[str]) -> Reference:
+    def _reference(self, first: FormulaToken, path: list[str]) -> Reference:
         while self._took("."):
             if self._next.kind not in ("name", "field"):
                 raise Mistake("A name is missing after the point.", self._last.span)
@@ -172,7 +172,7 @@ class _Parser:
             path = [part.lower() for part in path]
         return Reference(span, (*path, "records") if column else tuple(path), column)
 
-    def _call(self, name: Token) -> Call:
+    def _call(self, name: FormulaToken) -> FunctionCall:
         opening = self._last
         arguments: list[Node] = []
         while self._next.text != ")" and self._next.kind != "end":
@@ -184,13 +184,13 @@ class _Parser:
         self._close(opening)
         if len(arguments) > MAX_ARGUMENTS:
             raise Mistake(f"A function takes at most {MAX_ARGUMENTS} values.", name.span)
-        return Call(name.span, name.text.upper(), tuple(arguments))
+        return FunctionCall(name.span, name.text.upper(), tuple(arguments))
 
     def _argument(self) -> Node:
         """One that is left out, as in IF([Paid], , 1), is blank."""
         return Literal(self._next.span, None) if self._next.text in (self._separator, ")") else self._value(0)
 
-    def _close(self, opening: Token) -> None:
+    def _close(self, opening: FormulaToken) -> None:
         if self._next.kind == "end":
             raise Mistake("This ( is never closed with ).", opening.span)
         if not self._took(")"):

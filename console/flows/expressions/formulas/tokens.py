@@ -41,7 +41,7 @@ class Mistake(BadExpression):
         self.span = span
 
 
-class Token(NamedTuple):
+class FormulaToken(NamedTuple):
     kind: str
     text: str
     span: Span
@@ -60,16 +60,16 @@ class Token(NamedTuple):
         return Mistake(_STRAYS.get(self.text) or f"{quoted(self.text)} is not expected there.", self.span)
 
 
-def tokens_of(formula: str) -> list[Token]:
+def tokens_of(formula: str) -> list[FormulaToken]:
     """Where values are separated by semicolons, a number may have a decimal comma, as it does in such an Excel."""
     tokens = list(_tokens(formula, _WITH_COMMAS))
     return list(_tokens(formula, _WITH_SEMICOLONS)) if any(token.text == ";" for token in tokens) else tokens
 
 
-def _tokens(formula: str, pattern: re.Pattern[str]) -> Iterator[Token]:
+def _tokens(formula: str, pattern: re.Pattern[str]) -> Iterator[FormulaToken]:
     for found in pattern.finditer(formula):
         if (kind := found.lastgroup or "") != "space":
-            yield Token(kind, found[0], found.span())
+            yield FormulaToken(kind, found[0], found.span())
 
 
 def spelt(path: Sequence[str]) -> str:

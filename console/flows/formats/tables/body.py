@@ -15,7 +15,7 @@ from console.flows.formats.tables.options import TableReadOptions
 from console.flows.formats.tables.sample import RowPosition, RowSample
 from console.flows.formats.tables.screening import Screen
 from console.flows.formats.tables.totals import is_total, may_be_record
-from console.flows.records.batches import Batch, Column, Origins, Table, free_name
+from console.flows.records.batches import Batch, Column, ColumnBatch, Origins, free_name
 
 LOOK_AHEAD = 30
 
@@ -35,7 +35,7 @@ _NOTE = "This row looks like a note or a footer, not a record. Set notes to Skip
 _IF_RIGHT = "If it is right as it stands, set notes to Keep, under More options."
 
 
-class Body:
+class TableBody:
     """The rows below the header."""
 
     def __init__(
@@ -143,7 +143,7 @@ class Body:
         self._screen.learn(blank, others)
         dropped = {*blank, *others}
         self._above, self._apart, self._count = columns, after_gap == len(rows), self._count + len(rows) - len(dropped)
-        table = Table({name: columns[column] for column, name in self._names.items()}, Origins(lines=lines))
+        table = ColumnBatch({name: columns[column] for column, name in self._names.items()}, Origins(lines=lines))
         return table.where([at not in dropped for at in range(len(rows))]) if dropped else table
 
     def _tail(self, rows: Sequence[Row]) -> int:

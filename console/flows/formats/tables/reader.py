@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from console.flows.formats.base import Unreadable
-from console.flows.formats.tables.body import LOOK_AHEAD, Body, Resolve, end_of
+from console.flows.formats.tables.body import LOOK_AHEAD, Resolve, TableBody, end_of
 from console.flows.formats.tables.cells import Row, filled
 from console.flows.formats.tables.header import NumberedRow, find_header
 from console.flows.formats.tables.options import TableReadOptions
@@ -28,7 +28,7 @@ def records_of(
     options.see_header(header.line)
     start = positions[header.height - 1] + 1 if header.height else 0
     rows, lines = rows[start:], lines[start:]
-    body = Body(header, rows, lines, options, empty, resolve)
+    body = TableBody(header, rows, lines, options, empty, resolve)
     for more in batches:
         if len(rows) > 2 * LOOK_AHEAD:
             # The last rows wait for the next batch, which shows whether they end the table.

@@ -22,7 +22,7 @@ from console.flows.formats.tables.cells import Merge, Row, with_errors
 from console.flows.formats.tables.reader import Rows
 from console.flows.formats.workbook.number_formats import MAX_DIGITS, clock_text, exact, padded, zeros_in
 from console.flows.formats.workbook.package import MAX_BYTES_IN_MEMORY, Package
-from console.flows.formats.workbook.sheets import MAX_ROWS, Sheet, cell_too_long, unzipped, without_result
+from console.flows.formats.workbook.sheets import MAX_ROWS, SheetPart, cell_too_long, unzipped, without_result
 from console.flows.records.portions import portions
 
 Layouts = dict[int, dict[int, str]]  # by line and column, for the cells that show leading zeros
@@ -53,28 +53,28 @@ class _Calamine:
         with _library_errors():
             self._book = CalamineWorkbook.from_filelike(file)
         self.sheets = [
-            Sheet(sheet.name, sheet.visible == SheetVisibleEnum.Visible)
+            SheetPart(sheet.name, sheet.visible == SheetVisibleEnum.Visible)
             for sheet in self._book.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet
         ]
 
-    def _load(self, sheet: Sheet) -> CalamineSheet:
+    def _load(self, sheet: SheetPart) -> CalamineSheet:
         if self._loaded is None or self._loaded.name != sheet.title:
             with _library_errors():
                 self._loaded = self._book.get_sheet_by_name(sheet.title, load_merged_cells=self.tells_merges)
         return self._loaded
 
-    def layouts(self, sheet: Sheet) -> Layouts:
+    def layouts(self, sheet: SheetPart) -> Layouts:
         raise NotImplementedError
 
-    def merges(self, sheet: Sheet) -> Iterable[Merge]:
+    def merges(self, sheet: SheetPart) -> Iterable[Merge]:
         corners = self._load(sheet).merged_cell_ranges
         return [Merge(top + 1, left, bottom + 1, right) for (top, left), (bottom, right) in corners]
 
-    def rows(self, sheet: Sheet, *, strict: bool = True) -> Iterator[Rows]:
+    def rows(self, sheet: SheetPart, *, strict: bool = True) -> Iterator[Rows]:
         return map(unzipped, portions(self._numbered(sheet, strict)))
 
-    def _numbered(self, sheet: Sheet, strict: bool) -> Iterator[tuple[Row, int]]:
+    def _numbered(self, sheet: SheetPart, strict: bool) -> Iterator[tuple[Row, int]]:
         if not (loaded := self._load(sheet)).end:
             return
         layouts = self.layouts(sheet) if strict else {}
@@ -106,7 +106,7 @@ class _Calamine:
 
 
 class Xls(_Calamine):
-    def layouts(self, sheet: Sheet) -> Layouts:
+    def layouts(self, sheet: SheetPart) -> Layouts:
         self._file.seek(0)
         with _library_errors():
             book = xlrd.open_workbook(
@@ -134,7 +134,7 @@ class Xlsb(_Calamine):
         super().__init__(file)
         self._package = package
 
-    def layouts(self, sheet: Sheet) -> Layouts:
+    def layouts(self, sheet: SheetPart) -> Layouts:
         if not any(layouts := self._styles()):
             return {}
         found: Layouts = {}
@@ -160,7 +160,7 @@ class Xlsb(_Calamine):
                     layouts.append(zeros_in(codes.get(struct.unpack_from("<H", data, 2)[0], "")))
         return layouts
 
-    def _part(self, sheet: Sheet) -> str:
+    def _part(self, sheet: SheetPart) -> str:
         links = {
             _text_at(data, 12 + 2 * len(link := _text_at(data, 8))): link
             for kind, data in self._records(self._package.main)
@@ -199,17 +199,17 @@ class Ods(_Calamine):
         self._package = package
         self._scanned = cache(self._scan)
 
-    def merges(self, sheet: Sheet) -> Iterable[Merge]:
+    def merges(self, sheet: SheetPart) -> Iterable[Merge]:
         return self._scanned(sheet)[0]
 
-    def layouts(self, sheet: Sheet) -> Layouts:
+    def layouts(self, sheet: SheetPart) -> Layouts:
         return self._scanned(sheet)[1]
 
     def _value(self, cell: Any, line: int) -> Any:
         span = _SPAN.fullmatch(cell) if type(cell) is str else None  # as calamine leaves 24 hours or more
         return "{}{}:{}:{}".format(*span.groups()) if span else super()._value(cell, line)
 
-    def _scan(self, sheet: Sheet) -> tuple[list[Merge], Layouts]:
+    def _scan(self, sheet: SheetPart) -> tuple[list[Merge], Layouts]:
         merges: list[Merge] = []
         layouts: Layouts = {}
         for row, lines in self._rows(sheet):
@@ -229,7 +229,7 @@ class Ods(_Calamine):
             layouts |= dict.fromkeys(lines, zeros) if zeros else {}
         return merges, layouts
 
-    def _rows(self, sheet: Sheet) -> Iterator[tuple[Element, range]]:
+    def _rows(self, sheet: SheetPart) -> Iterator[tuple[Element, range]]:
         """Each row's element, with the lines on which it is repeated."""
         line, is_wanted = 1, False
         with self._package.open("content.xml") as source:

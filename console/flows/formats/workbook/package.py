@@ -23,7 +23,7 @@ _PIECE = 1 << 19  # characters. As elements, they take some twenty times as much
 _XMLNS = re.compile(r"""(xmlns(?::[\w.-]+)?)\s*=\s*(?:"[^"]*"|'[^']*')""")
 
 
-class Piece(NamedTuple):
+class XmlPiece(NamedTuple):
     """Some elements that follow each other in a part."""
 
     text: str
@@ -51,7 +51,7 @@ class Package:
     def links(self) -> dict[str, dict[str, str]]:
         return self._links(self.main)
 
-    def pieces(self, part: str, parent: str, child: str) -> Iterator[Piece]:
+    def pieces(self, part: str, parent: str, child: str) -> Iterator[XmlPiece]:
         """What the element `parent` holds, some whole children at a time, so that memory stays flat."""
         with self.open(part) as source, TextIOWrapper(source, marked_encoding(source) or "utf-8") as text:
             held = ""
@@ -65,11 +65,11 @@ class Package:
             held = held[start.end() :]
             while (end := held.rfind(f"</{start[1]}{parent}")) < 0:
                 if (cut := held.rfind(f"<{start[1]}{child}")) > 0:
-                    yield Piece(held[:cut], namespaces)
+                    yield XmlPiece(held[:cut], namespaces)
                     held = held[cut:]
                 if len(held) == len(held := _extended(held, text)):
                     raise EOFError
-            yield Piece(held[:end], namespaces)
+            yield XmlPiece(held[:end], namespaces)
             while source.read(BLOCK):  # to the end, where the checksum is compared
                 pass
 

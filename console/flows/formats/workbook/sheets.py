@@ -18,22 +18,22 @@ MAX_ROWS = 1_048_576
 _COVER = re.compile(r"\b(about|cover|notes?|read ?me|info|information|instructions?|help|title)\b", re.IGNORECASE)
 
 
-class Sheet(NamedTuple):
+class SheetPart(NamedTuple):
     title: str
     visible: bool
     part: str = ""
 
 
 class Workbook(Protocol):
-    sheets: list[Sheet]
+    sheets: list[SheetPart]
 
-    def rows(self, sheet: Sheet, *, strict: bool = True) -> Iterator[Rows]:
+    def rows(self, sheet: SheetPart, *, strict: bool = True) -> Iterator[Rows]:
         """Batches of the rows that hold anything, each up to its last value.
 
         Without `strict` no cell is refused, for a look at a sheet that may not be the one to read.
         """
 
-    def merges(self, sheet: Sheet) -> Iterable[Merge]: ...
+    def merges(self, sheet: SheetPart) -> Iterable[Merge]: ...
 
 
 def records_in(workbook: Workbook, options: WorkbookReadOptions) -> Iterator[Batch]:
@@ -51,14 +51,14 @@ def cell_too_long(line: int) -> Unreadable:
     return Unreadable(f"A cell holds over {MAX_CELL_LENGTH:,} characters.", line)
 
 
-def _named(sheets: Sequence[Sheet], name: str) -> Sheet:
+def _named(sheets: Sequence[SheetPart], name: str) -> SheetPart:
     for sheet in sheets:
         if sheet.title.strip().casefold() == name.strip().casefold():
             return sheet
     raise Unreadable(f"There is no sheet called “{name}”.", quote=", ".join(sheet.title for sheet in sheets))
 
 
-def tables_in(workbook: Workbook) -> list[Sheet]:
+def tables_in(workbook: Workbook) -> list[SheetPart]:
     """The sheets that hold records. A hidden one counts only where no visible one does."""
     if len(workbook.sheets) == 1:
         return workbook.sheets
@@ -67,7 +67,7 @@ def tables_in(workbook: Workbook) -> list[Sheet]:
     return found or [*visible, *_tops(workbook, visible=False)] or workbook.sheets[:1]
 
 
-def _only_table(workbook: Workbook) -> Sheet:
+def _only_table(workbook: Workbook) -> SheetPart:
     """A hidden sheet is never read unasked."""
     found = tables_in(workbook)
     if len(found) > 1 or (workbook.sheets[1:] and not found[0].visible):
@@ -77,9 +77,9 @@ def _only_table(workbook: Workbook) -> Sheet:
     return found[0]
 
 
-def _tops(workbook: Workbook, *, visible: bool) -> dict[Sheet, list[Row]]:
+def _tops(workbook: Workbook, *, visible: bool) -> dict[SheetPart, list[Row]]:
     """The first rows of each sheet that holds anything."""
-    tops: dict[Sheet, list[Row]] = {}
+    tops: dict[SheetPart, list[Row]] = {}
     for sheet in workbook.sheets:
         if sheet.visible == visible:
             rows = chain.from_iterable(rows for rows, _ in workbook.rows(sheet, strict=False))
@@ -87,7 +87,7 @@ def _tops(workbook: Workbook, *, visible: bool) -> dict[Sheet, list[Row]]:
     return {sheet: top for sheet, top in tops.items() if top}
 
 
-def _is_cover(sheet: Sheet, rows: Sequence[Row]) -> bool:
+def _is_cover(sheet: SheetPart, rows: Sequence[Row]) -> bool:
     """One column may be a list of accounts, so it must also be short, and be named or read like a page of notes."""
     if len(rows) == LOOK_AHEAD or any(len(filled(row)) > 1 for row in rows):
         return False

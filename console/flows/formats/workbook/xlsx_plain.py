@@ -16,7 +16,7 @@ from openpyxl.utils.cell import column_index_from_string
 from console.flows.formats.base import MAX_CELL_LENGTH
 from console.flows.formats.tables.cells import Row
 from console.flows.formats.tables.reader import Rows
-from console.flows.formats.workbook.package import Piece
+from console.flows.formats.workbook.package import XmlPiece
 from console.flows.formats.workbook.xlsx_cells import Cells, Reader
 
 MAX_COLUMNS = 500  # beyond which a sheet is mostly gaps, and each gap would cost as much as a cell
@@ -33,7 +33,7 @@ _ATTRIBUTES = re.compile('(?: s="([0-9]+)")?(?: t="(n|s|b|d|str|inlineStr)")?')
 _START = re.compile('<c r="([A-Z]{1,3})[0-9]++"([^>/]*+)')
 
 
-def texts_in(piece: Piece) -> Sequence[str] | None:
+def texts_in(piece: XmlPiece) -> Sequence[str] | None:
     parts = _SHARED.split(piece.text)
     return None if any(parts[::2]) else _unescaped(parts[1::2])
 
@@ -52,7 +52,7 @@ class PlainRows:
         self._pattern = re.compile(_ROW.format(""))
         self._patterns = 0
 
-    def of(self, piece: Piece) -> Rows | None:
+    def of(self, piece: XmlPiece) -> Rows | None:
         """The rows, each up to its last value, and their numbers."""
         if max(len(piece.text), self._cells.longest_text) > MAX_CELL_LENGTH:
             return None
@@ -125,4 +125,4 @@ def _unescaped(texts: list[str]) -> list[str]:
         return texts
     if together.count("&") == together.count("&amp;"):
         return [text.replace("&amp;", "&") for text in texts]
-    return [each.text or "" for each in Piece(f"<t>{'</t><t>'.join(texts)}</t>").parsed()]
+    return [each.text or "" for each in XmlPiece(f"<t>{'</t><t>'.join(texts)}</t>").parsed()]

@@ -17,8 +17,8 @@ from console.flows.formats.markup import from_codes
 from console.flows.formats.tables.cells import Merge
 from console.flows.formats.tables.reader import Rows
 from console.flows.formats.workbook.number_formats import BY_COUNTRY
-from console.flows.formats.workbook.package import Package, Piece
-from console.flows.formats.workbook.sheets import MAX_ROWS, Sheet
+from console.flows.formats.workbook.package import Package, XmlPiece
+from console.flows.formats.workbook.sheets import MAX_ROWS, SheetPart
 from console.flows.formats.workbook.xlsx_cells import Cells, decoded, text_of
 from console.flows.formats.workbook.xlsx_plain import PlainRows, texts_in
 from console.flows.records.portions import share, weight
@@ -33,7 +33,7 @@ class Xlsx:
         self._package = package
         book, parts = package.parsed(package.main), package.links["worksheet"]
         self.sheets = [
-            Sheet(from_codes(sheet.attrib["name"]), sheet.get("state", "visible") == "visible", parts[link])
+            SheetPart(from_codes(sheet.attrib["name"]), sheet.get("state", "visible") == "visible", parts[link])
             for sheet in book.iterfind("{*}sheets/{*}sheet")
             for name, link in sheet.items()
             if name.endswith("}id") and link in parts
@@ -44,7 +44,7 @@ class Xlsx:
             from_1904=any(each.get("date1904") in ("1", "true") for each in book.iterfind("{*}workbookPr")),
         )
 
-    def rows(self, sheet: Sheet, *, strict: bool = True) -> Iterator[Rows]:
+    def rows(self, sheet: SheetPart, *, strict: bool = True) -> Iterator[Rows]:
         plain, count, last = PlainRows(self._cells), 0, 0
         for piece in self._package.pieces(sheet.part, "sheetData", "row"):
             rows, lines = plain.of(piece) or self._parsed(piece, last, strict)
@@ -57,7 +57,7 @@ class Xlsx:
             for at in range(0, len(rows), size):
                 yield rows[at : at + size], lines[at : at + size]
 
-    def _parsed(self, piece: Piece, line: int, strict: bool) -> Rows:
+    def _parsed(self, piece: XmlPiece, line: int, strict: bool) -> Rows:
         """`line` is the one before, since a row need not say its number."""
         rows, lines = [], []
         for row in piece.parsed():
@@ -65,7 +65,7 @@ class Xlsx:
             rows.append(self._cells.of_row(row, line, strict=strict))
         return rows, lines
 
-    def merges(self, sheet: Sheet) -> Iterator[Merge]:
+    def merges(self, sheet: SheetPart) -> Iterator[Merge]:
         """They are listed after the rows. Searching the bytes for them takes a thirtieth of the time of parsing."""
         count, rest = 0, b""
         with self._package.raw(sheet.part) as source:

@@ -15,7 +15,7 @@ from console.flows.web.replies import ReplyPage
 _POSITION = re.compile("(row|seq(uence)?)(num(ber)?|no|index)?|rank|index|position")
 
 
-class Progress:
+class PagingProgress:
     def __init__(self) -> None:
         self.pages = self.filled_pages = self.records = 0
         self.hints = PagingHints()  # of the latest page

@@ -11,7 +11,7 @@ from console.flows.host import Control
 from console.flows.records.spill import Spill, SpillRef
 from console.flows.web import Call, Doubtful, NothingThere
 from console.flows.web.paging.hints import Hint
-from console.flows.web.paging.progress import Progress, ShiftDetector, Shifted, list_changed
+from console.flows.web.paging.progress import PagingProgress, ShiftDetector, Shifted, list_changed
 from console.flows.web.paging.styles import ByPosition, FirstPage, Numbered, Paged, Paging
 from console.flows.web.refusals import Refused
 from console.flows.web.replies import PageRecords, ReplyPage, UnfitReply
@@ -28,7 +28,7 @@ _ESTIMATE = "Check the paging. If that figure is an estimate or no count, tick â
 
 def check_is_whole(page: ReplyPage, *, by_count: bool) -> None:
     """For a step with no paging: fails if the reply says that there is more."""
-    progress = Progress()
+    progress = PagingProgress()
     progress.add(page, page.hints())
     if progress.sign_of_more:
         raise _has_more(progress.sign_of_more, _NO_PAGING)
@@ -50,7 +50,7 @@ class ListReader:
         elif isinstance(paging, ByPosition):
             yield from self._read_until_stable(paging)
         else:
-            yield from (page.rows for _, page in self._pages(paging, Progress()))
+            yield from (page.rows for _, page in self._pages(paging, PagingProgress()))
 
     @property
     def _only_reads(self) -> bool:
@@ -75,7 +75,7 @@ class ListReader:
         """A record that moves into a page that was read leaves no sign in later ones, even if pages overlap: another
         may have left at the same time. So all but the last are read a second time.
         """
-        progress, detector = Progress(), ShiftDetector(self.call.path)
+        progress, detector = PagingProgress(), ShiftDetector(self.call.path)
         calls, refs, unsure = list[Call](), list[SpillRef](), list[int]()
         was_last = False  # whether the page before looked like the end of the list
         for call, page in self._pages(paging, progress):
@@ -100,7 +100,7 @@ class ListReader:
                 raise list_changed(f"page {index + 1:,} held other records when it was read again")
         return refs
 
-    def _pages(self, paging: Paged, progress: Progress) -> Iterator[tuple[Call, ReplyPage]]:
+    def _pages(self, paging: Paged, progress: PagingProgress) -> Iterator[tuple[Call, ReplyPage]]:
         call = paging.first(self.call)
         asked, received = {_place(call)}, set()
         ends: list[ReplyPage] = []
@@ -140,7 +140,7 @@ class ListReader:
         self._check_start(paging, ends, progress)
         return _check_end(paging, progress)
 
-    def _check_start(self, paging: Paged, ends: list[ReplyPage], progress: Progress) -> None:
+    def _check_start(self, paging: Paged, ends: list[ReplyPage], progress: PagingProgress) -> None:
         """A service that counts from 1 answers for page 0 with a refusal, nothing, or its first or last page."""
         if not (isinstance(paging, Numbered) and paging.start is None and self._only_reads):
             return
@@ -163,7 +163,7 @@ class ListReader:
             raise _on_page(error, number) from None
 
 
-def _check_end(paging: Paged, progress: Progress) -> None:
+def _check_end(paging: Paged, progress: PagingProgress) -> None:
     hints, by_position = progress.hints, isinstance(paging, ByPosition)
     if by_position and hints.says_more and progress.pages > progress.filled_pages:
         raise Shifted(f"Page {progress.pages:,} is empty, though the service says that there are more records.")
@@ -178,7 +178,7 @@ def _has_more(hint: Hint, advice: str) -> StepError:
     return StepError(f"The service has more pages, as it says at {quoted(hint.place)}. {advice}")
 
 
-def _is_no_such_page(error: StepError, progress: Progress) -> bool:
+def _is_no_such_page(error: StepError, progress: PagingProgress) -> bool:
     """Unless the count is met, a plain refusal may be a limit on how far a list can be read."""
     is_refusal = isinstance(error, RecordError) and not isinstance(error, Doubtful | Refused)
     return isinstance(error, NothingThere) or (is_refusal and progress.has_all)

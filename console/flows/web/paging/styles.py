@@ -15,7 +15,7 @@ from console.flows.fields import FieldGroup, FieldName, Kind, setting
 from console.flows.records.values import as_text, is_empty, kind_of
 from console.flows.web import NOT_JSON, Call, resolved
 from console.flows.web.paging.hints import Hint, PagingHints, bare, meaning
-from console.flows.web.paging.progress import Progress
+from console.flows.web.paging.progress import PagingProgress
 from console.flows.web.replies import ABSENT, ReplyPage, follow, require
 
 _USUAL_POINTER = re.compile("(odata)?next(page|records)?(url|uri|link|href|token|cursor)?")
@@ -42,7 +42,7 @@ class Paged(FieldGroup):
         return call
 
     @abstractmethod
-    def following(self, call: Call, page: ReplyPage, progress: Progress) -> Call | None:
+    def following(self, call: Call, page: ReplyPage, progress: PagingProgress) -> Call | None:
         """The call for the next page, or None at the end."""
 
     def hints(self, page: ReplyPage) -> PagingHints:
@@ -54,7 +54,7 @@ class LinkHeader(Paged):
     model_config = ConfigDict(title="A Link header leads to the next page")
     kind: Literal["link_header"]
 
-    def following(self, call: Call, page: ReplyPage, progress: Progress) -> Call | None:
+    def following(self, call: Call, page: ReplyPage, progress: PagingProgress) -> Call | None:
         return _linked(call, page, page.reply.next_link)
 
 
@@ -63,7 +63,7 @@ class NextUrl(Paged):
     kind: Literal["next_url"]
     field: FieldName = setting(Kind.TEXT, "Next address is at", "Its place in the reply, such as links.next.")
 
-    def following(self, call: Call, page: ReplyPage, progress: Progress) -> Call | None:
+    def following(self, call: Call, page: ReplyPage, progress: PagingProgress) -> Call | None:
         return _linked(call, page, _pointer(page, self.field, progress))
 
 
@@ -115,7 +115,7 @@ class ByPosition(_ByQuery):
     def _total_means(self) -> str:
         return meaning(self.total.rpartition(".")[2])
 
-    def _goes_on(self, page: ReplyPage, progress: Progress) -> bool:
+    def _goes_on(self, page: ReplyPage, progress: PagingProgress) -> bool:
         """A short page is not the end, since services cap the size without saying so. Nor is a total that is passed,
         or one that the first page meets, as it may count pages or this page's records.
         """
@@ -136,7 +136,7 @@ class Offset(ByPosition):
     def first(self, call: Call) -> Call:
         return _asking(super().first(call), self.parameter, self.start)
 
-    def following(self, call: Call, page: ReplyPage, progress: Progress) -> Call | None:
+    def following(self, call: Call, page: ReplyPage, progress: PagingProgress) -> Call | None:
         return _asking(call, self.parameter, self.start + progress.records) if self._goes_on(page, progress) else None
 
     @property
@@ -158,7 +158,7 @@ class Numbered(ByPosition):
     def first(self, call: Call) -> Call:
         return _asking(super().first(call), self.parameter, self._number(0))
 
-    def following(self, call: Call, page: ReplyPage, progress: Progress) -> Call | None:
+    def following(self, call: Call, page: ReplyPage, progress: PagingProgress) -> Call | None:
         return _asking(call, self.parameter, self._number(progress.pages)) if self._goes_on(page, progress) else None
 
     def page_zero(self, call: Call) -> Call:
@@ -178,7 +178,7 @@ class Cursor(_ByQuery):
     field: FieldName = setting(Kind.TEXT, "Cursor is at", "Its place in the reply, such as meta.next_cursor.")
     parameter: FieldName = setting(Kind.TEXT, "Name for the cursor", "In the query.", default="cursor")
 
-    def following(self, call: Call, page: ReplyPage, progress: Progress) -> Call | None:
+    def following(self, call: Call, page: ReplyPage, progress: PagingProgress) -> Call | None:
         if self.more and not progress.hints.says_more:
             return None
         if cursor := _pointer(page, self.field, progress):
@@ -199,7 +199,7 @@ def _linked(call: Call, page: ReplyPage, link: str) -> Call | None:
     return replace(call, link=resolved(page.reply.url, link)) if link else None
 
 
-def _pointer(page: ReplyPage, path: str, progress: Progress) -> str:
+def _pointer(page: ReplyPage, path: str, progress: PagingProgress) -> str:
     """A last page may just leave the field out, so a misspelt name would silently give the first page alone."""
     if (data := page.data) is NOT_JSON and page.records:
         raise StepError(f"The reply has nothing at {quoted(path)}, since it is neither JSON nor XML. Check the paging.")

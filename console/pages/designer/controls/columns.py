@@ -60,7 +60,7 @@ class ColumnRow(Widget):
         return list(self.parts.values())
 
 
-class Stretch(NamedTuple):
+class SampleSpan(NamedTuple):
     """The characters of the sample that one column has, or that none has yet."""
 
     is_column: bool
@@ -125,10 +125,10 @@ class ColumnRows(ListRows):
             for row, (_, start, end) in zip(self.rows, self._spans(), strict=True)
         ]
 
-    def stretches(self) -> list[Stretch]:
+    def stretches(self) -> list[SampleSpan]:
         characters, spans = list(enumerate(self.sample, start=1)), self._spans()
-        marked = [Stretch(True, characters[start:end]) for _, start, end in spans]
-        rest = Stretch(False, characters[spans[-1][2] if spans else 0 :])
+        marked = [SampleSpan(True, characters[start:end]) for _, start, end in spans]
+        rest = SampleSpan(False, characters[spans[-1][2] if spans else 0 :])
         return [stretch for stretch in [*marked, rest] if stretch.characters]
 
 

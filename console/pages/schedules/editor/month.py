@@ -6,7 +6,7 @@ from itertools import filterfalse, islice
 from typing import NamedTuple
 
 from console.common.times import SECOND
-from schedules.proposals import Proposal
+from schedules.proposals import ProposedSchedule
 from schedules.recurrence.calendars.business_days import MONDAY_TO_FRIDAY, WEEKEND
 from schedules.recurrence.days import LAST_YEAR
 
@@ -36,7 +36,7 @@ class PreviewMonth(NamedTuple):
         return sum(day.runs for week in self.weeks for day in week if day)
 
 
-def month_of(proposal: Proposal, wanted: date | None) -> PreviewMonth:
+def month_of(proposal: ProposedSchedule, wanted: date | None) -> PreviewMonth:
     """The month asked for, or else that of the next run. Its days are those of the schedule's zone."""
     today = proposal.now.astimezone(proposal.timetable.zone).date()
 
@@ -53,7 +53,7 @@ def month_of(proposal: Proposal, wanted: date | None) -> PreviewMonth:
     )
 
 
-def _day(proposal: Proposal, day: date, today: date) -> PreviewDay:
+def _day(proposal: ProposedSchedule, day: date, today: date) -> PreviewDay:
     timetable, extra = proposal.timetable, proposal.extra_run if day == today else None
     start, end = (datetime.combine(day + timedelta(n), time.min, timetable.zone).astimezone(UTC) for n in (0, 1))
     start = max(start, proposal.now)

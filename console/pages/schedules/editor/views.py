@@ -31,7 +31,7 @@ from runs.operations.schedules import editing
 from runs.waiting import dependencies
 from schedules import documents, revisions, skips
 from schedules.models import State
-from schedules.proposals import RUNS_COMPARED, YEARS_COMPARED, Proposal
+from schedules.proposals import RUNS_COMPARED, YEARS_COMPARED, ProposedSchedule
 from schedules.recurrence.dependencies import MAX_DEPENDENCIES
 from schedules.recurrence.rules import boomi
 from schedules.recurrence.rules.base import MAX_RULES, TOO_MANY
@@ -193,9 +193,9 @@ def delete(request: Request, code: str) -> HttpResponse:
     return confirm_loss(request, loss, act, f"Delete the schedule “{schedule.name}”?", text, button="Delete")
 
 
-def _proposal(deployment: Deployment, editor: Editor) -> Proposal:
+def _proposal(deployment: Deployment, editor: Editor) -> ProposedSchedule:
     dependencies.check(deployment, definition := editor.definition())
-    return Proposal(deployment, definition)
+    return ProposedSchedule(deployment, definition)
 
 
 def _import_key(deployment: Deployment) -> str:

@@ -17,10 +17,18 @@ from console.integrations.labels.models import key_of
 from runs.alerts import rules
 from runs.alerts.models import Condition
 from runs.alerts.rules import RuleDocument
-from runs.operations.configuration.kinds.base import Data, Difference, Kind, Stage, Step, between, filled
+from runs.operations.configuration.kinds.base import (
+    ApplyStage,
+    ApplyStep,
+    Data,
+    FileDifference,
+    FileKind,
+    between,
+    filled,
+)
 
 
-class AlertRules(Kind):
+class AlertRules(FileKind):
     folder = "alert-rules"
 
     def exported(self) -> Iterator[tuple[str, str]]:
@@ -51,14 +59,14 @@ class AlertRules(Kind):
                 message = f"Several alert rules are called “{name}”. Under Alerts, give each a name of its own."
                 yield from ((path, "name", message) for path in paths)
 
-    def difference(self, document: Data) -> Difference | None:
+    def difference(self, document: Data) -> FileDifference | None:
         stored = self._stored.get(document["id"])
         return between(_comparable(stored) if stored else None, _comparable(document))
 
-    def steps(self, documents: dict[str, Data], by: User) -> Iterator[Step]:
+    def steps(self, documents: dict[str, Data], by: User) -> Iterator[ApplyStep]:
         for path, document in documents.items():
             rule = parse(RuleDocument, document)
-            yield Step(Stage.RULES, path, partial(rules.save, rule.id, rule, by=by))
+            yield ApplyStep(ApplyStage.RULES, path, partial(rules.save, rule.id, rule, by=by))
 
     @cached_property
     def _stored(self) -> dict[int, Data]:

@@ -20,7 +20,7 @@ MAX_LINES = 50
 LONGEST_VALUE = 200
 
 
-class Stage(IntEnum):
+class ApplyStage(IntEnum):
     """What is referred to comes before what refers to it."""
 
     RESOURCES = auto()
@@ -30,21 +30,21 @@ class Stage(IntEnum):
     RULES = auto()
 
 
-class Step(NamedTuple):
+class ApplyStep(NamedTuple):
     """A call of the operation that the pages and the API use."""
 
-    stage: Stage
+    stage: ApplyStage
     path: str
     call: Callable[[], object]
 
 
 @dataclass
-class Difference:
+class FileDifference:
     action: Literal["add", "change"]
     lines: list[str] = field(default_factory=list)
 
 
-class Kind(ABC):
+class FileKind(ABC):
     """One is made for each export or apply, so it may keep what it has read."""
 
     folder: ClassVar[str]
@@ -63,11 +63,11 @@ class Kind(ABC):
         """Each file's name, without its ending, and its text."""
 
     @abstractmethod
-    def difference(self, document: Data) -> Difference | None:
+    def difference(self, document: Data) -> FileDifference | None:
         """None if applying it would change nothing. It writes nothing, and takes no lock."""
 
     @abstractmethod
-    def steps(self, documents: dict[str, Data], by: User) -> Iterator[Step]:
+    def steps(self, documents: dict[str, Data], by: User) -> Iterator[ApplyStep]:
         """For the documents that differ, by path."""
 
     def identify(self, documents: dict[str, Data], stems: dict[str, str]) -> Iterator[tuple[str, str, str]]:
@@ -97,10 +97,10 @@ def filled(document: Data) -> Data:
     return {name: value for name, value in document.items() if value is not None}
 
 
-def between(before: Data | None, after: Data) -> Difference | None:
+def between(before: Data | None, after: Data) -> FileDifference | None:
     if before is None:
-        return Difference("add")
-    return Difference("change", lines(before, after)) if before != after else None
+        return FileDifference("add")
+    return FileDifference("change", lines(before, after)) if before != after else None
 
 
 def lines(before: Data, after: Data) -> list[str]:

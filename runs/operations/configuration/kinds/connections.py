@@ -18,7 +18,15 @@ from console.connectors.registry import all_types
 from console.connectors.schema import flat_form
 from console.integrations.deployments import runtime_named
 from runs.operations import stoppages
-from runs.operations.configuration.kinds.base import Data, Difference, Kind, Stage, Step, code_of, lines
+from runs.operations.configuration.kinds.base import (
+    ApplyStage,
+    ApplyStep,
+    Data,
+    FileDifference,
+    FileKind,
+    code_of,
+    lines,
+)
 from runs.operations.connections import editing
 
 NO_SECRETS = "Files hold no secrets, so save this connection in the console or through the API first."
@@ -28,7 +36,7 @@ class _Runtimes(Document):
     runtimes: dict[str, Data] = {}
 
 
-class Connections(Kind):
+class Connections(FileKind):
     folder = "connections"
 
     def exported(self) -> Iterator[tuple[str, str]]:
@@ -37,7 +45,7 @@ class Connections(Kind):
         elif self._stored:
             self.notes.append("Connections are left out, since only an administrator may see their settings.")
 
-    def difference(self, document: Data) -> Difference | None:
+    def difference(self, document: Data) -> FileDifference | None:
         code = code_of(document)
         stored = self._stored.get(code)
         # So a developer can apply a folder that an administrator exported, and one whose key is lost holds up nothing.
@@ -55,11 +63,13 @@ class Connections(Kind):
         for runtime_code, settings in own.items():
             with _explained(main, f"runtimes.{runtime_code}."):
                 found += [f"on {runtime_code} › {line}" for line in _on_runtime(new, runtime_code, settings)]
-        return Difference("add") if not stored else Difference("change", found) if found else None
+        return FileDifference("add") if not stored else FileDifference("change", found) if found else None
 
-    def steps(self, documents: dict[str, Data], by: User) -> Iterator[Step]:
+    def steps(self, documents: dict[str, Data], by: User) -> Iterator[ApplyStep]:
         by.require(Ability.ADMINISTER)
-        return (Step(Stage.RESOURCES, path, partial(self._save, each, by)) for path, each in documents.items())
+        return (
+            ApplyStep(ApplyStage.RESOURCES, path, partial(self._save, each, by)) for path, each in documents.items()
+        )
 
     def _save(self, document: Data, by: User) -> None:
         code = code_of(document)

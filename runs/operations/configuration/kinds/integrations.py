@@ -15,7 +15,15 @@ from console.integrations.labels import labelling
 from console.integrations.labels.models import key_of
 from console.integrations.models import Deployment, Integration, Version
 from console.integrations.programs import digest_of
-from runs.operations.configuration.kinds.base import Data, Difference, Kind, Stage, Step, code_of, lines
+from runs.operations.configuration.kinds.base import (
+    ApplyStage,
+    ApplyStep,
+    Data,
+    FileDifference,
+    FileKind,
+    code_of,
+    lines,
+)
 from runs.operations.integrations import files
 from runs.operations.integrations.files import IntegrationFile
 from runs.operations.schedules import editing
@@ -25,7 +33,7 @@ from schedules.recurrence.definition import Definition
 from schedules.timetables import definition_of
 
 
-class Integrations(Kind):
+class Integrations(FileKind):
     folder = "integrations"
 
     def exported(self) -> Iterator[tuple[str, str]]:
@@ -41,7 +49,7 @@ class Integrations(Kind):
                 f"The active version is written, and not the draft that differs, for {first_few(ahead, 10)}."
             )
 
-    def difference(self, document: Data) -> Difference | None:
+    def difference(self, document: Data) -> FileDifference | None:
         code, file = code_of(document), files.read(document)
         integration, schedule = self._stored.get(code), self._schedules.get(code)
         found = []
@@ -60,23 +68,23 @@ class Integrations(Kind):
         elif file.schedule and schedule and files.is_new(file.schedule, schedule):
             old, new = (each.model_dump(mode="json") for each in (definition_of(schedule.revision), file.schedule))
             found += lines({"schedule": old}, {"schedule": new}) or ["edit its schedule"]
-        return Difference("change" if integration else "add", found) if found else None
+        return FileDifference("change" if integration else "add", found) if found else None
 
-    def steps(self, documents: dict[str, Data], by: User) -> Iterator[Step]:
+    def steps(self, documents: dict[str, Data], by: User) -> Iterator[ApplyStep]:
         read = {code_of(document): (path, files.read(document)) for path, document in documents.items()}
         for code in _awaited_first({code: file for code, (_, file) in read.items()}):
             path, file = read[code]
             if self._has_new_flow(code, file):
                 version = self._version_like(code, file)
                 if not version or self._has_no_work(self._stored[code]):
-                    yield Step(Stage.DRAFTS, path, partial(self._save_draft, code, file, by))
+                    yield ApplyStep(ApplyStage.DRAFTS, path, partial(self._save_draft, code, file, by))
                 if file.activate:
                     self.activated.add(code)
-                    yield Step(Stage.VERSIONS, path, partial(self._activate, code, version, by))
+                    yield ApplyStep(ApplyStage.VERSIONS, path, partial(self._activate, code, version, by))
             if self._has_new_labels(code, file):
-                yield Step(Stage.DRAFTS, path, partial(self._label, code, file, by))
+                yield ApplyStep(ApplyStage.DRAFTS, path, partial(self._label, code, file, by))
             if file.schedule and files.is_new(file.schedule, self._schedules.get(code)):
-                yield Step(Stage.SCHEDULES, path, partial(self._schedule, code, file.schedule, by))
+                yield ApplyStep(ApplyStage.SCHEDULES, path, partial(self._schedule, code, file.schedule, by))
 
     def _save_draft(self, code: str, file: IntegrationFile, by: User) -> None:
         if integration := self._stored.get(code):

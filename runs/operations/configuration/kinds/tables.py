@@ -15,12 +15,21 @@ from console.tables import changes, checking, store
 from console.tables.documents import TableDocument
 from console.tables.models import Table
 from runs.operations import stoppages
-from runs.operations.configuration.kinds.base import Data, Difference, Kind, Stage, Step, capped, code_of, lines
+from runs.operations.configuration.kinds.base import (
+    ApplyStage,
+    ApplyStep,
+    Data,
+    FileDifference,
+    FileKind,
+    capped,
+    code_of,
+    lines,
+)
 from runs.operations.configuration.kinds.connections import granted
 from runs.operations.tables import editing
 
 
-class Tables(Kind):
+class Tables(FileKind):
     folder = "tables"
     max_bytes = 20_000_000
 
@@ -39,7 +48,7 @@ class Tables(Kind):
                 text = heading
             yield table.code, text
 
-    def difference(self, document: Data) -> Difference | None:
+    def difference(self, document: Data) -> FileDifference | None:
         assert self.by
         code = code_of(document)
         table = store.named(code, self.by) if Table.objects.filter(code=code).exists() else None
@@ -48,7 +57,7 @@ class Tables(Kind):
         rows = checking.read(layout, checking.by_id(layout, wanted.rows or []))
         keys = checking.keys_of(layout, rows)
         if not table:
-            return Difference("add", [counted(len(rows), "row")])
+            return FileDifference("add", [counted(len(rows), "row")])
         if dropped := [each.name for each in was.columns if each.id not in {kept.id for kept in layout.columns}]:
             named = f"{counted(len(dropped), 'column')}: {first_few(dropped, 10)}"
             self.require_accepted(f"This would delete {named}. To rename a column, give its old name as `was`.")
@@ -58,12 +67,14 @@ class Tables(Kind):
         if wanted.rows is not None:
             old = changes.stored(store.rows_at(table.pk, table.revision.number))
             found += self._rows(changes.replacing(old, rows, keys), was, layout)
-        return Difference("change", found) if found or layout != was else None
+        return FileDifference("change", found) if found or layout != was else None
 
-    def steps(self, documents: dict[str, Data], by: User) -> Iterator[Step]:
-        return (Step(Stage.RESOURCES, path, partial(self._save, each, by)) for path, each in documents.items())
+    def steps(self, documents: dict[str, Data], by: User) -> Iterator[ApplyStep]:
+        return (
+            ApplyStep(ApplyStage.RESOURCES, path, partial(self._save, each, by)) for path, each in documents.items()
+        )
 
-    def _rows(self, made: list[changes.Change], was: Layout, layout: Layout) -> list[str]:
+    def _rows(self, made: list[changes.NewVersion], was: Layout, layout: Layout) -> list[str]:
         """People add rows in the console, and a file from before that must not quietly take them out."""
         gone = [was.key_text(each.previous.cells) for each in made if each.previous and not each.content]
         if gone:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from schedules.recurrence.clock import MINUTE
-from schedules.recurrence.patterns import Anchor, Grid
+from schedules.recurrence.patterns import Anchor, TimeGrid
 from schedules.recurrence.rules.ical.expansion import lacks_days, with_zeros
 from schedules.recurrence.rules.ical.reading import UNITS, Recur
 
@@ -49,7 +49,7 @@ def times_from_any_start(recur: Recur, second: int) -> int:
     recur = with_zeros(recur)
     drifts = recur.freq == "SECONDLY" and recur.interval % MINUTE
     seconds = recur.bysecond or (range(60) if drifts else (second,))
-    return Grid(recur.byhour or range(24), recur.byminute or range(60), seconds).times()
+    return TimeGrid(recur.byhour or range(24), recur.byminute or range(60), seconds).times()
 
 
 def _names_its_times(recur: Recur) -> bool:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from schedules.recurrence import bits, clock, days
 from schedules.recurrence.clock import DAY, HOUR, MINUTE
 from schedules.recurrence.days import Days
-from schedules.recurrence.patterns import Anchor, Fixed, Grid, Pattern, Stepped, in_all_hours
+from schedules.recurrence.patterns import Anchor, Fixed, Pattern, Stepped, TimeGrid, in_all_hours
 from schedules.recurrence.rules.ical.endings import Counted, Until
 from schedules.recurrence.rules.ical.reading import UNITS, Recur
 
@@ -60,19 +60,19 @@ def picked(positions: Sequence[int], size: int) -> list[int]:
     return sorted({n - 1 if n > 0 else size + n for n in positions if abs(n) <= size})
 
 
-def picked_times(positions: Sequence[int], grid: Grid) -> list[int]:
+def picked_times(positions: Sequence[int], grid: TimeGrid) -> list[int]:
     return [grid.nth(index) for index in picked(positions, grid.size)]
 
 
 def endless(recur: Recur, anchor: Anchor) -> Pattern:
     """The rule without its COUNT or UNTIL."""
     recur = with_start(recur, anchor.wall)
-    grid = Grid(recur.byhour or range(24), recur.byminute or range(60), recur.bysecond or range(60))
+    grid = TimeGrid(recur.byhour or range(24), recur.byminute or range(60), recur.bysecond or range(60))
     chosen = _matching_days(recur)
     if unit := UNITS.get(recur.freq):
         # Parts finer than the unit say where in it to fire. The others say which units are allowed.
         coarse = list(UNITS)[::-1].index(recur.freq) + 1
-        inside, allowed = Grid(*[(0,)] * coarse, *grid[coarse:]), Grid(*grid[:coarse])
+        inside, allowed = TimeGrid(*[(0,)] * coarse, *grid[coarse:]), TimeGrid(*grid[:coarse])
         within = bits.of(picked_times(recur.bysetpos, inside)) if recur.bysetpos else inside.times()
         return Stepped(chosen, anchor, unit, recur.interval, within, allowed)
     chosen = days.both(_periods_in_step(recur, anchor), chosen)
@@ -111,7 +111,7 @@ class Picked(Pattern):
 
     __slots__ = ("_chosen", "_grid", "_picks", "_recur")
 
-    def __init__(self, recur: Recur, chosen: Days, grid: Grid) -> None:
+    def __init__(self, recur: Recur, chosen: Days, grid: TimeGrid) -> None:
         self._recur = recur
         self._chosen = chosen
         self._grid = grid
@@ -157,13 +157,15 @@ class Picked(Pattern):
 
 
 @lru_cache(maxsize=1024)
-def _picks(positions: tuple[int, ...], grid: Grid, periods: tuple[tuple[int, int], ...]) -> list[tuple[int, list[int]]]:
+def _picks(
+    positions: tuple[int, ...], grid: TimeGrid, periods: tuple[tuple[int, int], ...]
+) -> list[tuple[int, list[int]]]:
     by_candidates = {chosen: _period_picks(positions, grid, chosen) for chosen in {chosen for _, chosen in periods}}
     return [(start + day, times) for start, chosen in periods for day, times in by_candidates[chosen].items()]
 
 
 @lru_cache(maxsize=1024)
-def _period_picks(positions: tuple[int, ...], grid: Grid, chosen: int) -> dict[int, list[int]]:
+def _period_picks(positions: tuple[int, ...], grid: TimeGrid, chosen: int) -> dict[int, list[int]]:
     candidates, size = list(bits.rising(chosen)), grid.size
     picks: dict[int, list[int]] = {}
     for index in picked(positions, len(candidates) * size):

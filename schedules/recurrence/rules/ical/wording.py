@@ -7,7 +7,7 @@ from console.common.wording import counted
 from schedules.recurrence import bits, clock
 from schedules.recurrence.calendars.business_days import MONDAY_TO_FRIDAY
 from schedules.recurrence.clock import MINUTE
-from schedules.recurrence.patterns import Anchor, Grid
+from schedules.recurrence.patterns import Anchor, TimeGrid
 from schedules.recurrence.rules.ical.expansion import endless, lacks_days, picked_times, with_start, with_zeros
 from schedules.recurrence.rules.ical.reading import PERIODS, UNITS, Recur
 from schedules.recurrence.wording import days, words
@@ -31,7 +31,7 @@ def _endless(recur: Recur, typed: Recur, start: datetime | None) -> Phrase:
         minutes = past([minute * MINUTE for minute in recur.byminute]) if recur.byminute else ""
         worded = TimesText(f"{minutes} in the hour it is started") if minutes else AT_START
         return Phrase(_days(recur), (), worded)
-    grid = Grid(recur.byhour, recur.byminute, recur.bysecond)
+    grid = TimeGrid(recur.byhour, recur.byminute, recur.bysecond)
     if recur.freq == "DAILY" and recur.bysetpos:
         times = picked_times(recur.bysetpos, grid)
         return Phrase(_days(recur), times, None if times else TimesText("at no time"))
@@ -82,7 +82,7 @@ def _steps(recur: Recur, start: datetime | None) -> tuple[list[int], TimesText |
     step = recur.interval * UNITS[recur.freq]
     text = words.each(step)
     if recur.byminute:
-        minutes = Grid((0,), recur.byminute, (0,))
+        minutes = TimeGrid((0,), recur.byminute, (0,))
         offsets = picked_times(recur.bysetpos, minutes) if recur.freq == "HOURLY" and recur.bysetpos else None
         where = past(offsets or minutes.listed())
         text += f" {where}" if recur.freq == "HOURLY" else f" (only {where})"
