@@ -168,7 +168,7 @@ def get_records(request: Request, run_id: int, step: str, kind: Payload.Kind) ->
     return StreamingHttpResponse(kept.chunks(), content_type="application/x-ndjson")
 
 
-@router.get("/runs/{int:run_id}/tables/{step}", auth=Needs(Ability.SEE_VALUES))
+@router.get("/runs/{int:run_id}/tables/{step}", auth=Needs(Ability.BUILD))
 def get_written_table(request: Request, run_id: int, step: str) -> dict[str, Any]:
     """The first rows of the database table that a step wrote to, as it is now: `{table, fields, rows, has_more}`."""
     return written_tables.first_rows(filters.numbered(run_id), step, by=request.user)._asdict()

@@ -40,7 +40,7 @@ def steps_of(run: Run) -> dict[str, SqlWrite]:
 
 
 def first_rows(run: Run, step_id: str, *, by: User) -> FirstRows:
-    """They may be anyone's rows, so each look is audited. Like Try, it can't use settings that need approval."""
+    """They may be anyone's rows, so this is for those who could Try the same query, and each look is audited."""
     require_values(run, by)
     if not ((step := steps_of(run).get(step_id)) and run.deployment):
         raise NotFound(f"Run {run.pk} has no such step that wrote to a table.")

@@ -8,7 +8,7 @@ from tests.support.clients import Api, add_user, signed_in
 LOAD = {"id": "load", "type": "sql_write", "connection": "hr", "from": "people", "table": "paid"}
 
 
-def test_the_rows_are_for_those_who_may_use_the_connection(payroll, api, pages):  # noqa: F811
+def test_the_rows_are_for_builders_who_may_use_the_connection(payroll, api, pages):  # noqa: F811
     run = payroll.build([READ | {"sql": "select id, abs(pay) as pay from people"}, LOAD]).run()["id"]
     path = f"/runs/{run}/tables/load"
     assert f'href="{path}/"' in pages.get(f"/runs/{run}/").text
@@ -19,7 +19,13 @@ def test_the_rows_are_for_those_who_may_use_the_connection(payroll, api, pages):
     assert Entry.objects.filter(action="export.download").count() == 2
     api.get(f"/runs/{run}/tables/people", status=404)
 
-    api.put("/connections/hr", {"type": "database", "url": f"sqlite:///{payroll.folder}/hr.db", "granted_to": {}})
+    database = {"type": "database", "url": f"sqlite:///{payroll.folder}/hr.db"}
+    api.put("/connections/hr", database | {"granted_to": {"roles": [Role.USER]}})
+    operator = add_user("cy", Role.USER)
+    Api(operator).get(path, status=403)
+    assert path not in signed_in(operator).get(f"/runs/{run}/").text
+
+    api.put("/connections/hr", database | {"granted_to": {}})
     stranger = add_user("ben", Role.DEVELOPER)
     Api(stranger).get(path, status=403)
     assert path not in signed_in(stranger).get(f"/runs/{run}/").text

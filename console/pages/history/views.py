@@ -73,6 +73,7 @@ def run(request: Request, run_id: int) -> HttpResponse:
     [shown] = shown_to(request.user, [run])
     deployment = deployments.with_related().filter(pk=run.deployment_id).first() if run.deployment_id else None
     failed_at = _failed_at(run, deployment) if deployment else None
+    may_build = request.user.may(Ability.BUILD)
     context = {
         "run": run,
         "shown": shown,
@@ -81,7 +82,7 @@ def run(request: Request, run_id: int) -> HttpResponse:
         "faulty_connection": grants.name_of(run.faulty_connection, grants.load([run.faulty_connection])),
         "in_designer": deployment and Links(deployment).to(failed_at.path if failed_at else ""),
         "steps": _with_bars(shown),
-        "written_tables": written_tables.steps_of(run) if shown.has_values else {},
+        "written_tables": written_tables.steps_of(run) if shown.has_values and may_build else {},
         "destinations": _destinations(run),
         "newest_item": listing.of_run(run).aggregate(newest=Max("pk"))["newest"],
         "tables": tables.read_by(run, request.user),
@@ -113,7 +114,7 @@ def records(request: Request, run_id: int, step: str, kind: str) -> HttpResponse
     return render(request, "history/records.html", context | {"step_name": _step_name(kept.run, step)})
 
 
-@requires(Ability.SEE_VALUES)
+@requires(Ability.BUILD)
 def written_table(request: Request, run_id: int, writer: str) -> HttpResponse:
     run = filters.numbered(run_id)
     found = written_tables.first_rows(run, writer, by=request.user)
