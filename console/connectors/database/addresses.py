@@ -19,23 +19,23 @@ class Backend(NamedTuple):
 
 _POSTGRESQL = Backend(
     "postgresql+psycopg",
-    "postgresql.driver:PostgreSQL",
+    "postgresql.driver:PostgreSQLDriver",
     "application_name channel_binding client_encoding connect_timeout dbname host hostaddr options port sslcert sslkey "
     "sslmode sslrootcert target_session_attrs user",
 )
 _MYSQL = Backend(
     "mysql+pymysql",
-    "mysql.driver:MySQL",
+    "mysql.driver:MySQLDriver",
     "charset connect_timeout ssl_ca ssl_cert ssl_check_hostname ssl_key unix_socket user",
 )
-_SQL_SERVER = Backend("mssql+pymssql", "sqlserver.driver:SQLServer", "charset encryption tds_version")
+_SQL_SERVER = Backend("mssql+pymssql", "sqlserver.driver:SQLServerDriver", "charset encryption tds_version")
 BACKENDS = {
     "postgresql": _POSTGRESQL,
     "postgres": _POSTGRESQL,
     "mysql": _MYSQL,
     "mariadb": _MYSQL,
-    "sqlite": Backend("sqlite", "sqlite.driver:SQLite", ""),
-    "oracle": Backend("oracle+oracledb", "oracle.driver:Oracle", "protocol service_name"),
+    "sqlite": Backend("sqlite", "sqlite.driver:SQLiteDriver", ""),
+    "oracle": Backend("oracle+oracledb", "oracle.driver:OracleDriver", "protocol service_name"),
     "mssql": _SQL_SERVER,
     "sqlserver": _SQL_SERVER,
 }
