@@ -90,5 +90,6 @@ def test_pages_say_which_runtime_only_to_those_who_have_several(api, engine):
     for path in paths:
         assert not re.search("(?i)runtime|Head office", strip_tags(reader.get(path).text)), path
     api.put("/runtimes/test", {})
+    paths.remove("/future-runs/")  # a list tags only the rows of other runtimes
     for path in paths:
         assert "Head office" in reader.get(path).text, path
