@@ -3,7 +3,7 @@ code: CLOSE
 name: Close
 schedule:
   time_zone: UTC
-  from: '2027-01-02T09:04:32'
+  from: '2027-01-02T09:45:36'
   rules:
   - kind: ical
     expression: FREQ=DAILY;COUNT=1
