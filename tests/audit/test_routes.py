@@ -52,7 +52,7 @@ CHANGES_NOTHING = """
     /integrations/-/from-file/browse/ /api/v1/from-file/*/propose
     /integrations/-/templates/*/file/ /api/v1/templates/*/file /integrations/*/design/formulas/
     /manual/ /manual/*/ /manual/images/* /connections/*/public-key/ /runtimes/-/restore/ /api/v1/connections/*/test
-    /sign-in/code/ /api/v1/preferences/second-factor/secret
+    /sign-in/code/ /api/v1/preferences/second-factor/secret /runs/*/tables/*/
     /single-sign-on/ /single-sign-on/test/ /sign-in/sso/ /sign-in/sso/callback/ /preferences/single-sign-on/
 """.split()  # noqa: SIM905
 BOOKKEEPING = 'django_session|axes_|audit_|accounts_token" SET "last_used_at'
