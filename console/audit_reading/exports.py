@@ -1,7 +1,6 @@
 """Streams any table as CSV or JSON, in flat memory, and records who took it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, fields
 from datetime import date
 from itertools import chain as joined
@@ -69,8 +68,12 @@ def export_columns(
     head, now = chain.head(), timezone.now()
     file = f"{name}-{now:%Y%m%dT%H%M%SZ}.{format}"
     if format == "csv":
-        lines = _while_reading(_csv, joined([[[each] for each in columns]], chunks))
-        return Export(file, "text/csv; charset=utf-8", lines, head.hash)
+        return Export(
+            file,
+            "text/csv; charset=utf-8",
+            csv.write_columns(joined([[[each] for each in columns]], chunks)),
+            head.hash,
+        )
     top = {"exported_at": now, "exported_by": by.username, "head": head.hash, **about}
     return Export(file, "application/json", _json(top, columns, chunks), head.hash)
 
@@ -84,9 +87,9 @@ def in_order(rows: QuerySet[Any], columns: Iterable[Any]) -> Iterator[tuple[Any,
 
 
 def columns_in_order(rows: QuerySet[Any], columns: Sequence[str]) -> Iterator[list[Sequence[Any]]]:
-    """The same by column, with JSON left as text, which is so much lighter that a chunk holds twice as many."""
+    """The same chunks by column, with JSON left as text."""
     every = rest = _so_far(rows)
-    while (chunk := by_column.read(rest, columns, 2 * CHUNK))[0]:
+    while (chunk := by_column.read(rest, columns, CHUNK))[0]:
         rest = resumed(every, Q(id__gt=chunk[0][-1]))
         yield chunk
 
@@ -96,26 +99,10 @@ def _so_far(rows: QuerySet[Any]) -> QuerySet[Any]:
     return rows.filter(id__lte=newest).order_by("id")
 
 
-def _while_reading(encode: Callable[[Columns], bytes], chunks: Iterable[Columns]) -> Iterator[bytes]:
-    """A thread encodes each chunk while the database finds the next. Queries stay in the request's own thread."""
-    with ThreadPoolExecutor(1, "export") as thread:
-        encoding = None
-        for chunk in chunks:
-            before, encoding = encoding, thread.submit(encode, chunk)
-            if before:
-                yield before.result()
-        if encoding:
-            yield encoding.result()
-
-
-def _csv(chunk: Columns) -> bytes:
-    return b"".join(csv.write_columns([chunk]))
-
-
 def _json(top: Mapping[str, Any], columns: Sequence[str], chunks: Iterable[Columns]) -> Iterator[bytes]:
     item, separator = msgspec.defstruct("Item", columns, gc=False), b"\n"
     yield exactjson.encode({**top, "items": []}).removesuffix(b"]}")
-    for items in _while_reading(lambda chunk: b",\n".join(map(exactjson.encode, map(item, *chunk))), chunks):
-        yield separator + items
+    for chunk in chunks:
+        yield separator + b",\n".join(map(exactjson.encode, map(item, *chunk)))
         separator = b",\n"
     yield b"\n]}\n"
