@@ -292,6 +292,10 @@ class Context:
         self._tally.written += count
         self._tally.summary = summary or self._tally.summary
 
+    def doubt(self) -> None:
+        """More may have arrived than the step has counted. For a write that is safe to repeat, and so has no log."""
+        self._tally.report.in_doubt = True
+
     def say(self, message: str = "", *, detail: str = "") -> None:
         """Adds a line to the step's report. `message` is for everyone, so record values go only in `detail`."""
         self._tally.say(message, detail)

@@ -24,6 +24,7 @@ class Delivery(models.Model):
     state = models.CharField(max_length=9, choices=DeliveryState)
     identities = models.BinaryField()  # digests, never values
     is_resumable = models.BooleanField()  # it left with its id as an idempotency key
+    resent_by = models.BigIntegerField(default=0)  # the last run to send it again under that key
     about = models.CharField(max_length=16, blank=True)
     answers = JSONTextField(default=dict)  # by position, whether a record arrived, where that is not as for the whole
 

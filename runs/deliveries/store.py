@@ -52,6 +52,8 @@ def write(scope: DeliveryScope, changes: Changes) -> None:
         voided = Delivery.objects.filter(deployment=scope.run.deployment_id or 0, step__in=changes.voided)
         voided.exclude(run_id=scope.run.pk).delete()
     _add(scope, changes.intents)
+    for ids in sliced(changes.resent, IDS_AT_ONCE):
+        Delivery.objects.filter(effect__in=ids).update(resent_by=scope.run.pk)
     _conclude(scope, changes.outcomes)
     for ids in sliced(changes.dropped, IDS_AT_ONCE):
         Delivery.objects.filter(effect__in=ids).delete()

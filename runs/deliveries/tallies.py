@@ -30,7 +30,7 @@ def _by_step(run: Run) -> dict[str, dict[str, int]]:
     `delivered_whole` and `unanswered_whole` count effects that don't tell how many records they had.
     """
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    entries = Delivery.objects.filter(deployment=run.deployment_id or 0, run_id=run.pk)
+    entries = Delivery.objects.filter(Q(run_id=run.pk) | Q(resent_by=run.pk), deployment=run.deployment_id or 0)
     groups = entries.values_list("step", "state", "answers").annotate(
         Count("pk"), size=Sum(Length("identities")), whole=Count("pk", filter=Q(about=WHOLE))
     )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import Executor, Future
 from typing import Any, NamedTuple, Protocol
 
-from msgspec import Struct, field, msgpack
+from msgspec import Struct, field, msgpack, structs
 
 from console.flows.failed_records.items import Rejection
 from console.flows.records.values import Record
@@ -61,6 +61,7 @@ class Changes(Struct):
     """These are committed together. Applying them twice does no harm."""
 
     intents: list[Intent] = field(default_factory=list)
+    resent: list[str] = field(default_factory=list)  # by id, earlier runs' unknowns that are about to leave again
     outcomes: list[Arrival] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)  # by id, effects that did not arrive, or no longer count
     dropped_turns: list[tuple[str, str, str]] = field(default_factory=list)  # in transactions: id, step, `about`
@@ -68,7 +69,7 @@ class Changes(Struct):
     spared: dict[int, bytes] = field(default_factory=dict)  # by position, the identities that outlast a success
 
     def __bool__(self) -> bool:
-        return bool(self.intents or self.outcomes or self.dropped or self.dropped_turns or self.voided or self.spared)
+        return any(structs.astuple(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """They go from a child to its worker, and pickle would call Python for each part of each intent."""

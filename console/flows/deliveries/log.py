@@ -137,8 +137,9 @@ class DeliveryLog:
             yield intent
 
     def resume(self, earlier: Earlier) -> Intent:
-        """For sending an unknown again, under its idempotency key."""
+        """For sending an unknown again, under its idempotency key. Flush before it leaves."""
         self._resumed.add(earlier.id)
+        self._outbox.changes.resent.append(earlier.id)
         return Intent(earlier.id, self._step.id, self._step.target, b"")
 
     def delivered(
@@ -190,6 +191,8 @@ class DeliveryLog:
         intent = (
             self.resume(resumed) if resumed else Intent(str(uuid4()), step.id, step.target, b"", is_resumable=resumable)
         )
+        if resumed:
+            self._outbox.flush()
         effect = Effect(context, intent, is_resumed=bool(resumed))
         fate = Fate.NOT_ARRIVED if resumable else Fate.UNKNOWN
         if self._route.takes_turn or not resumable:

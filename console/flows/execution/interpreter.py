@@ -30,7 +30,6 @@ from console.flows.records.store import Records, records_of
 from console.flows.step import Category, Step
 from console.flows.tables.reading import TABLES
 from console.flows.uploads import fetched, no_file
-from console.flows.web import Doubtful, Unavailable
 
 OUT_OF_MEMORY = (
     "It needed more memory than a run may use. Take fewer or smaller records at a time, or ask an administrator to "
@@ -249,7 +248,7 @@ class Interpreter(RunState):
             raise
         except Exception as error:
             report.status = "failed"
-            report.in_doubt |= _leaves_doubt(error)
+            report.in_doubt |= isinstance(error, UnknownOutcome) or not isinstance(error, StepError)
             self._blamed = self._blamed or tally
             raise
         finally:
@@ -315,13 +314,6 @@ class Interpreter(RunState):
             return all(self.tallies[each].report.status == "succeeded" for each in steps)
 
         self.ledger.conclude(is_done, remembers=succeeded and self.host.memory.writable)
-
-
-def _leaves_doubt(error: Exception) -> bool:
-    """Whether something may have arrived in spite of it."""
-    if isinstance(error, Unavailable):
-        return not error.connection  # it names the connection when that could not be opened
-    return isinstance(error, UnknownOutcome | Doubtful) or not isinstance(error, StepError)
 
 
 def _fail_for_unknown(count: int) -> None:

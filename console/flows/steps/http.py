@@ -17,14 +17,14 @@ from console.flows.records.values import Record, is_empty
 from console.flows.redaction import require_data_intact
 from console.flows.step import Category
 from console.flows.templates import Template, values_of
-from console.flows.web import Call, Reply, Unavailable, Web, refusals, requests
+from console.flows.web import Call, Reply, Unavailable, Web, WriteState, refusals, requests
 from console.flows.web.logged_calls import LoggedCalls, call_once
 from console.flows.web.long_lists import parts_of
 from console.flows.web.outlines import OutlineLine, outline
 from console.flows.web.paging.inner_lists import InnerLists
 from console.flows.web.paging.reader import ListReader, check_is_whole
 from console.flows.web.paging.styles import FirstPage
-from console.flows.web.record_calls import MAX_DOUBTS, RecordCalls
+from console.flows.web.record_calls import MAX_DOUBTS, RecordCalls, leaves_doubt
 from console.flows.web.replies import ReplyPage, page_of
 from console.flows.web.settings import HttpSettings
 from console.flows.web.uploads import Uploads
@@ -83,19 +83,24 @@ class Http(HttpSettings):
         return called.origins._replace(parts=[f"{''.join(called.origins.parts)}/{position}"])
 
     def _call_once(self, context: Context) -> Records:
+        delivery = WriteState()
         try:
             if self.target:
                 records = context.collect(batched(call_once(self, context, partial(self._call, context))))
             else:
-                self.trace(context, call := self._call(context))
+                self.trace(context, call := replace(self._call(context), delivery=delivery))
                 records = context.collect(batched(self.records_of(context, call)))
                 if self.writes:
                     context.wrote(records.count, "Sent a request to a web service")
-        except Unavailable as error:  # in a loop, the turn's record can be offered again
+        except StepError as error:
+            if leaves_doubt(delivery, error):
+                context.doubt()
+            if not isinstance(error, Unavailable):
+                raise
             context.state["failures"] = context.state.get("failures", 0) + 1
             if context.state["failures"] == MAX_DOUBTS:
-                raise error.as_step_error() from None
-            context.reject_whole(error, Fate.NOT_ARRIVED)
+                raise
+            context.reject_whole(error, Fate.NOT_ARRIVED)  # in a loop, the turn's record can be offered again
         context.state["failures"] = 0
         return records
 

@@ -53,13 +53,14 @@ class Transaction(DatabaseStep):
             yield Problem("sql", f"A database may commit this by itself. {advice}")
 
     def run(self, context: Context) -> None:
-        with DeliveryLog.of(context).effect() as effect, context.atomically(effect):
+        with DeliveryLog.of(context).effect() as effect:
             try:
-                with self.database(context).together(effect):
+                with context.atomically(effect), self.database(context).together(effect):
                     context.run_steps(self.steps)
             except UnknownOutcome as error:
                 if effect.has_records:
                     raise
+                context.doubt()
                 raise StepError.of(error) from None
 
     def dry_run(self, context: Context) -> None:

@@ -17,7 +17,7 @@ from console.flows.records.values import Record
 from console.flows.web import Call, Doubtful, Reply, Unavailable, Web, WriteState
 from console.flows.web.dispatch import CallTask, Dispatcher, TaskStage
 from console.flows.web.merging import IfDifferent, merged
-from console.flows.web.refusals import PartlyRefused
+from console.flows.web.refusals import PartlyRefused, Refused
 
 DRY_RUN_CALLS = 5
 MAX_DOUBTS = 5  # calls in a row that fail in a way that may be the server's fault
@@ -104,7 +104,8 @@ class RecordCalls(Dispatcher[RecordCall]):
             raise self._doubts[0].within("No call succeeded")
 
     def close(self) -> None:
-        self.finish()
+        for task in self.finish():
+            self._note_doubt(task)
 
     def tasks(self) -> Iterator[RecordCall]:
         context, source, size = self.context, self.step.main_source, self.step.batch or 1
@@ -121,6 +122,8 @@ class RecordCalls(Dispatcher[RecordCall]):
 
     def prepare(self, tasks: Sequence[RecordCall], background: Executor | None) -> None:
         self._call = self.web.call  # only the step's own thread may open a connection
+        for task in tasks if self.step.writes else ():
+            task.delivery = task.delivery or WriteState()
 
     def perform(self, task: RecordCall, control: Control) -> None:
         call = self.step.first_page(task.call)
@@ -181,7 +184,18 @@ class RecordCalls(Dispatcher[RecordCall]):
             self._doubts.append(error)
             self._blames_server |= not is_no_news
         if not goes_on or len(self._doubts) == MAX_DOUBTS:
+            self._note_doubt(task)
             raise error.within(place_of(task.batch)) from None
+
+    def _note_doubt(self, task: RecordCall) -> None:
+        """For a call whose records the step has no chance to set aside."""
+        if task.delivery and leaves_doubt(task.delivery, task.error):
+            self.context.doubt()
+
+
+def leaves_doubt(delivery: WriteState, error: BaseException | None) -> bool:
+    """Whether a write that has failed may have taken effect all the same."""
+    return bool(error) and delivery.may_have_arrived and not isinstance(error, Refused)
 
 
 def place_of(batch: Batch) -> str:
