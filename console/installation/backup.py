@@ -24,6 +24,7 @@ class Manifest(BaseModel):
     format: int
     made_at: datetime
     home: str  # the connections that Tickwell made point into it
+    modified_ns: dict[str, int] = {}  # by name. Runs know a file by its exact time, which a zip rounds
 
 
 def require_embedded() -> None:
@@ -58,7 +59,6 @@ def _may_replace(file: Path) -> bool:
 
 def _fill(archive: ZipFile) -> None:
     manifest = Manifest(format=FORMAT, made_at=timezone.now(), home=str(settings.HOME))
-    archive.writestr(MANIFEST, manifest.model_dump_json())
     for key in Key:
         archive.writestr(key.file.name, ",".join(key.in_use()))
     with scratch.file_in(settings.HOME) as copy:
@@ -66,7 +66,7 @@ def _fill(archive: ZipFile) -> None:
         archive.write(copy, DATABASE)
     databases = (home.sample_database(), home.local_database())
     journals = tuple(f"{database}-" for database in databases)
-    for path in sorted(path for folder in home.OWN_FOLDERS for path in (settings.HOME / folder).rglob("*")):
+    for path in sorted(path for folder in home.BACKED_UP for path in (settings.HOME / folder).rglob("*")):
         name = path.relative_to(settings.HOME).as_posix()
         if path in databases:
             with scratch.file_in(settings.HOME) as copy:
@@ -75,4 +75,6 @@ def _fill(archive: ZipFile) -> None:
                 archive.write(copy, name)
         elif not (path.is_symlink() or str(path).startswith(journals)):
             with suppress(FileNotFoundError):  # a run may be moving it
+                manifest.modified_ns[name] = path.stat().st_mtime_ns
                 archive.write(path, name)
+    archive.writestr(MANIFEST, manifest.model_dump_json())

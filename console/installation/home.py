@@ -10,10 +10,12 @@ from django.conf import settings
 from django.core.files import locks
 
 from console.common.errors import Conflict
+from console.connectors.sftp.declaration import HELD
 
 LOCAL = "local"
-# Those that Tickwell makes for connections, whose codes start with the folder's name and _. Backups hold them.
+# Those that Tickwell makes for connections, whose codes start with the folder's name and _.
 OWN_FOLDERS = ("sample", LOCAL)
+BACKED_UP = (*OWN_FOLDERS, HELD)
 
 
 def database_file() -> Path:

@@ -21,6 +21,7 @@ from console import environment, keyfiles
 from console.common import exactjson
 from console.common.errors import Conflict, Invalid
 from console.connections.models import Connection, RuntimeSettings
+from console.connectors.sftp.declaration import HELD
 from console.installation import home, schema, scratch
 from console.installation.backup import DATABASE, FORMAT, MANIFEST, Manifest
 from console.installation.keys import Key
@@ -31,6 +32,7 @@ DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, Run
 class Restored(NamedTuple):
     manifest: Manifest
     kept: list[Path]  # what was there before
+    held: int  # how many files from SFTP servers are held again
     overridden: list[Key]  # by a variable that lacks the backup's key
 
 
@@ -46,7 +48,7 @@ def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
             _unpack(archive, DATABASE, database)
             _check_database(database, file)
             folder = stack.enter_context(scratch.folder_in(settings.HOME))
-            _unpack_folders(archive, folder, file)
+            _unpack_folders(archive, manifest, folder, file)
         if _holds_installation() and not may_replace():
             raise Conflict(f"{settings.HOME} already holds an installation. To replace it, add --replace.")
         home.restoring_marker().touch()
@@ -56,6 +58,7 @@ def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
         for name in home.OWN_FOLDERS:
             if (folder / name).exists():
                 (folder / name).rename(settings.HOME / name)
+        held = _hold_again(folder)
         database.rename(home.database_file())  # last, so that an interrupted restore leaves an empty home
         scratch.sync(home.database_file().parent)
 
@@ -63,7 +66,7 @@ def restore(file: Path, *, may_replace: Callable[[], bool]) -> Restored:
     for name in home.OWN_FOLDERS:
         _repoint(name, manifest.home)
     overridden = [key for key in Key if not set(keys[key]) <= set(environment.keys(key.variable, key.file))]
-    return Restored(manifest, kept, overridden)
+    return Restored(manifest, kept, held, overridden)
 
 
 @contextmanager
@@ -103,15 +106,28 @@ def _check_database(path: Path, file: Path) -> None:
             raise _too_new(file)
 
 
-def _unpack_folders(archive: ZipFile, folder: Path, file: Path) -> None:
+def _unpack_folders(archive: ZipFile, manifest: Manifest, folder: Path, file: Path) -> None:
     for name in sorted(set(archive.namelist()) - {MANIFEST, DATABASE, *(key.file.name for key in Key)}):
         path = PurePosixPath(name)
-        is_inside = any((folder / path).is_relative_to(folder / own) for own in home.OWN_FOLDERS)
+        is_inside = any((folder / path).is_relative_to(folder / own) for own in home.BACKED_UP)
         if ".." in PureWindowsPath(name).parts or not is_inside:
             raise Invalid(f"{file} holds {name!r}, which no Tickwell backup does. Nothing was changed.")
         (folder / (path if name.endswith("/") else path.parent)).mkdir(parents=True, exist_ok=True)
         if not name.endswith("/"):
             _unpack(archive, name, folder / path)
+            if (modified_ns := manifest.modified_ns.get(name)) is not None:
+                os.utime(folder / path, ns=(modified_ns, modified_ns))
+
+
+def _hold_again(unpacked: Path) -> int:
+    """Files that are held now stay, as there is no other copy of them. One of the same name is the later version."""
+    files = [path.relative_to(unpacked) for path in unpacked.glob(f"{HELD}/*/**/*") if path.is_file()]
+    missing = [path for path in files if not (settings.HOME / path).exists()]
+    for path in missing:
+        (settings.HOME / HELD).mkdir(mode=0o700, exist_ok=True)
+        (settings.HOME / path).parent.mkdir(parents=True, exist_ok=True)
+        (unpacked / path).rename(settings.HOME / path)
+    return len(missing)
 
 
 def _holds_installation() -> bool:

@@ -1,5 +1,6 @@
 import errno
 import json
+import os
 import shutil
 import stat
 import subprocess
@@ -86,6 +87,33 @@ def test_a_database_that_tickwell_made_is_backed_up_and_follows_the_home(tmp_pat
     [(settings,)] = installation.database("select settings from connections_connection")
     assert json.loads(settings)["url"] == f"sqlite:///{installation.home / 'local/data.sqlite3'}"
     assert Scratch("sqlite", json.loads(settings)["url"])("select id from orders") == [(7,)]
+
+
+def test_held_files_outlast_a_restore_and_every_file_keeps_its_time(tmp_path, installation):
+    """A held file is the only copy there is. One with a new time would be taken again, as a new file."""
+
+    def put(folder, files):
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+            os.utime(folder / name, ns=(monday, monday))
+
+    def found(names):
+        paths = {name: installation.home / name for name in names}
+        return {name: path.read_text() for name, path in paths.items() if path.stat().st_mtime_ns == monday}
+
+    monday = 1_700_000_000_123_456_789
+    files = {"held/bank/in/a.csv": "Monday", "held/bank/b.csv": "Monday", "local/inbox/taken.csv": "Sunday"}
+    with migrated(tmp_path / "old", Forked, embedded=True) as old:
+        put(old.home, files)
+        old.run("backup", file := tmp_path / "backup.zip")
+    assert "2 files" in installation.run("restore", file).stdout
+    assert found(files) == files
+    assert stat.S_IMODE((installation.home / "held").stat().st_mode) == 0o700
+
+    put(installation.home, since := {"held/bank/b.csv": "Tuesday", "held/bank/c.csv": "Tuesday"})
+    assert "SFTP" not in installation.run("restore", file, "--replace").stdout
+    assert found(files | since) == files | since
 
 
 def test_an_installation_is_replaced_only_when_asked_and_is_kept(installation, backup):

@@ -8,6 +8,8 @@ from console.connectors.base import ConnectionType, Host, Secret
 from console.flows.fields import Kind, setting
 from console.flows.storage.base import STORAGE
 
+HELD = "held"  # the folder in Tickwell's home for files that a server removed once they were read
+
 _HOST_KEY = re.compile(r"([\w@.-]+ )?SHA256:[A-Za-z0-9+/]{43}")
 
 

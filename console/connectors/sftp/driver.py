@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from console.connectors.base import Tested
 from console.connectors.egress_policy import own_files, resolve
 from console.connectors.sftp.client import SftpClient
-from console.connectors.sftp.declaration import Sftp
+from console.connectors.sftp.declaration import HELD, Sftp
 from console.connectors.sftp.mailbox import Mailbox
 
 _KEY_READERS: dict[type, type[paramiko.PKey]] = {
@@ -95,7 +95,7 @@ class Session:
             raise settings.fault(f"{self.server} did not answer as an SFTP server does: {cause}.") from None
         digest = sha256(f"{settings.username}@{self.server}/{folder.strip('/')}".encode()).hexdigest()[:16]
         home, _ = own_files()
-        mailbox = Mailbox(settings.code, settings.name, client, self.server, folder, home / "held" / digest)
+        mailbox = Mailbox(settings.code, settings.name, client, self.server, folder, home / HELD / digest)
         self._opened.callback(mailbox.close)
         mailbox.require_folder()
         return mailbox

@@ -5,6 +5,8 @@ from typing import Any
 
 from django.conf import settings
 
+from console.common.wording import counted
+from console.connectors.sftp.declaration import HELD
 from console.installation import backup, restore
 from console.management.base import InstallationCommand
 from runs.management.commands.after_restore import advice
@@ -28,6 +30,11 @@ class Command(InstallationCommand):
         self.stdout.write(f"Restored the backup of {restored.manifest.made_at:%Y-%m-%d %H:%M} UTC to {settings.HOME}.")
         if restored.kept:
             self.stdout.write(f"What was there is kept as {', '.join(path.name for path in restored.kept)}.")
+        if restored.held:
+            self.stdout.write(
+                f"Put back {counted(restored.held, 'file')} that SFTP servers had removed. Runs will take what is "
+                f"under {settings.HOME / HELD}, so delete from there whatever was delivered after the backup."
+            )
         for key in restored.overridden:
             self.stdout.write(f"{key.variable} is not the backup's key. Unset it, or set it to what {key.file} holds.")
         self.stdout.write("\n".join(advice()))
