@@ -7,8 +7,9 @@ from importlib.metadata import version
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import ManagementUtility, get_commands, load_command_class
+from django.core.management import BaseCommand, ManagementUtility, get_commands
 from django.db import OperationalError
+from django.utils.module_loading import import_string
 
 PACKAGES = ("console", "schedules", "runs")
 FIRST = ("serve", "web", "scheduler", "worker", "adduser", "token", "resetlink", "backup", "restore")
@@ -16,12 +17,17 @@ INTERNAL = ("engine",)
 
 
 class Commands(ManagementUtility):
+    def fetch_command(self, subcommand: str) -> BaseCommand:
+        if subcommand == "migrate":
+            command: BaseCommand = import_string("console.management.migrate.Command")()
+            return command
+        return super().fetch_command(subcommand)
+
     def main_help_text(self, commands_only: bool = False) -> str:
         if commands_only:
             return super().main_help_text(commands_only)
-        own = {name: app for name, app in get_commands().items() if app.startswith(PACKAGES) and name not in INTERNAL}
-        helps = {name: load_command_class(own[name], name).help for name in dict.fromkeys([*FIRST, *sorted(own)])}
-        helps["migrate"] = "Creates or upgrades the tables on PostgreSQL."
+        own = [name for name, app in get_commands().items() if app.startswith(PACKAGES) and name not in INTERNAL]
+        helps = {name: self.fetch_command(name).help for name in dict.fromkeys([*FIRST, *sorted(own), "migrate"])}
         return "\n".join(
             [
                 "Usage: tickwell COMMAND [OPTIONS]\n",

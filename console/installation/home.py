@@ -76,7 +76,7 @@ def using(*, shared: bool) -> Iterator[None]:
     with _lock_file("use.lock") as file:
         if not locks.lock(file, (locks.LOCK_SH if shared else locks.LOCK_EX) | locks.LOCK_NB):
             raise Conflict(
-                f"A restore, a move or a change of keys is under way in {settings.HOME}. Try again when it has ended."
+                f"A restore, upgrade, move or change of keys is under way in {settings.HOME}. Try again when it ends."
                 if shared
                 else f"Tickwell is running from {settings.HOME}. Stop it first."
             )

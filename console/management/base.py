@@ -43,10 +43,12 @@ class InstallationCommand(BaseCommand):
         if self.needs_installation:
             home.refuse_if_empty()
         home.refuse_if_moved()
-        if copy := schema.prepare(upgrade=self.upgrades):
-            self.stderr.write(f"Upgraded the database. The copy from before is {copy}")
+        self.prepare_tables()
         if self.uses_keys:
             keys.require_match()
+
+    def prepare_tables(self) -> None:
+        schema.prepare(upgrade=self.upgrades)
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:

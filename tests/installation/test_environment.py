@@ -60,7 +60,8 @@ def test_the_command_says_it_in_a_sentence(installation):
     installation.environment["TICKWELL_DATABASE_URL"] = "mysql://db/tickwell"
     assert refusal(installation, "serve").startswith("TICKWELL_DATABASE_URL must be the address of a PostgreSQL")
     installation.environment["TICKWELL_DATABASE_URL"] = f"postgres://127.0.0.1:{installation.port}/tickwell"
-    assert refusal(installation, "migrate").startswith("The database can't be used")
+    for command in ("migrate", "showmigrations"):
+        assert "The database can't be used" in refusal(installation, command)
 
 
 def test_help_lists_tickwells_commands_and_the_manual_has_them_and_every_variable(installation):

@@ -82,16 +82,32 @@ def test_one_ctrl_c_waits_for_runs_and_a_second_does_not(installation, outside, 
 
 
 @pytest.mark.slow
-def test_only_serve_upgrades_a_database_and_it_takes_a_copy_first(tmp_path):
+@pytest.mark.parametrize("command", ["serve", "migrate"])
+def test_only_serve_and_migrate_upgrade_a_database_and_they_take_a_copy_first(tmp_path, command):
     with migrated(tmp_path / "home", Forked, embedded=True) as installation:
         installation.run("adduser", "ada", "--role", "ServiceAdministrator")
-        installation.run("migrate", "sessions", "zero")
+        installation.run("migrate")
+        assert not list(installation.home.glob("before-upgrade-*"))
+        installation.database("drop table django_session")
+        installation.database("delete from django_migrations where app = 'sessions'")
         assert "earlier release" in installation.run("token", "ada", check=False).stderr
-        installation.serve()
+        if command == "serve":
+            installation.serve()
+            said = installation.log.read_text()
+            assert "Stop it first" in installation.run("migrate", check=False).stderr
+        else:
+            said = installation.run("migrate").stderr
         [copy] = installation.home.glob("before-upgrade-*")
+        assert str(copy) in said
         with closing(sqlite3.connect(copy)) as database:
             assert database.execute("select username from accounts_user").fetchall() == [("ada",)]
+            assert not database.execute("select * from django_migrations where app = 'sessions'").fetchall()
         assert installation.run("token", "ada").stdout.startswith("tw_")
+
+
+def test_migrate_refuses_a_database_that_a_later_release_has_used(installation):
+    installation.database("insert into django_migrations (app, name, applied) values ('runs', '9999', '2030-01-01')")
+    assert "later release" in installation.run("migrate", check=False).stderr
 
 
 @pytest.mark.parametrize("part", ["scheduler", "worker"])
