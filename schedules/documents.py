@@ -36,8 +36,8 @@ def definition_in(document: object) -> Definition:
     return parse(Definition, {name: value for name, value in document.items() if name not in ("format", *PROGRESS)})
 
 
-def exported(schedule: Schedule) -> str:
-    return yamlfiles.dump({"format": FORMAT} | schedule.revision.document)
+def exported(schedule: Schedule) -> dict[str, Any]:
+    return {"format": FORMAT, **schedule.revision.document}
 
 
 def imported(content: bytes) -> Definition:

@@ -58,3 +58,8 @@ def test_classes_share_a_name_only_if_they_are_the_same_kind_of_thing():
     same_kind |= {"Transport"}
     names = Counter(name for path in sources() for name in re.findall(r"(?m)^class ([A-Z]\w*)", path.read_text()))
     assert {name for name, count in names.items() if count > 1 and not name.endswith("Form")} == same_kind
+
+
+def test_no_page_or_api_call_writes_an_audit_entry_itself():
+    views = [path for path in sources() if path.relative_to(ROOT).parts[1] in ("pages", "api")]
+    assert [path.relative_to(ROOT) for path in views if "trail.record(" in path.read_text()] == []

@@ -6,7 +6,6 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from console.accounts.roles import Ability
-from console.audit import trail
 from console.common import yamlfiles
 from console.common.errors import StaleEdit
 from console.db.paging import page_of
@@ -19,8 +18,8 @@ from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.dialogs import form_dialog
 from console.pages.shared.forms import Form
-from console.pages.shared.responses import Request, done, download, number_in
-from runs.operations.integrations import files
+from console.pages.shared.responses import Request, done, number_in, yaml_download
+from runs.operations import definition_exports
 
 
 @requires(Ability.VIEW)
@@ -53,11 +52,7 @@ def show(request: Request, version_id: int) -> HttpResponse:
 @requires(Ability.VIEW)
 def export(request: Request, version_id: int) -> HttpResponse:
     version = get_object_or_404(Version, pk=version_id)
-    code, facts = version.definition["code"], {"what": "integration", "version": version.number}
-    trail.record(request.user, "export.download", code, after=facts)
-    active = deployments.with_related().filter(version=version, runtime=requested.runtime(request)).first()
-    document = files.exported(active, version.definition) if active else version.definition
-    return download(yamlfiles.dump(document), f"{code}-version-{version.number}.yaml", "application/yaml")
+    return yaml_download(definition_exports.of_version(version, requested.runtime(request), by=request.user))
 
 
 @requires(Ability.BUILD)

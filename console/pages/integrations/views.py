@@ -8,7 +8,6 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from console.accounts.roles import Ability
-from console.audit import trail
 from console.common import yamlfiles
 from console.common.losses import Accepted
 from console.common.validation import parse
@@ -25,8 +24,9 @@ from console.pages.shared import requested
 from console.pages.shared.access import requires
 from console.pages.shared.dialogs import confirm_loss, form_dialog
 from console.pages.shared.edit_forms import edit_form
-from console.pages.shared.responses import Request, done, download, number_in, posted
+from console.pages.shared.responses import Request, done, number_in, posted, yaml_download
 from console.runtimes import Runtime
+from runs.operations import definition_exports
 from runs.operations.integrations import files, removal
 from runs.waiting import dependencies
 
@@ -69,11 +69,7 @@ def import_file(request: Request) -> HttpResponse:
 
 @requires(Ability.VIEW)
 def export(request: Request, code: str) -> HttpResponse:
-    deployment = requested.deployment(request, code)
-    trail.record(request.user, "export.download", deployment.integration, after={"what": "integration"})
-    return download(
-        yamlfiles.dump(files.exported(deployment, deployment.integration.draft)), f"{code}.yaml", "application/yaml"
-    )
+    return yaml_download(definition_exports.of_draft(requested.deployment(request, code), by=request.user))
 
 
 @requires(Ability.BUILD)

@@ -18,6 +18,7 @@ from console.accounts.models import User
 from console.audit_reading.exports import Export
 from console.uploads import store
 from console.uploads.models import Upload
+from runs.operations.definition_exports import YamlFile
 
 
 class Request(HttpRequest):
@@ -70,6 +71,10 @@ def page_above(path: str) -> str:
 
 def download(content: str | bytes, name: str, content_type: str) -> HttpResponse:
     return HttpResponse(content, content_type=content_type, headers=_attachment(name))
+
+
+def yaml_download(file: YamlFile) -> HttpResponse:
+    return download(file.text, file.name, "application/yaml")
 
 
 def streamed_download(chunks: Iterable[bytes], name: str, content_type: str, *, bom: bool) -> StreamingHttpResponse:

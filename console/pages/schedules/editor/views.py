@@ -25,8 +25,9 @@ from console.pages.shared import requested
 from console.pages.shared.access import render_needing_access, requires
 from console.pages.shared.dialogs import confirm_loss, form_dialog
 from console.pages.shared.forms import Form
-from console.pages.shared.responses import Request, done, download, posted
+from console.pages.shared.responses import Request, done, posted, yaml_download
 from console.pages.shared.statuses import sentence
+from runs.operations import definition_exports
 from runs.operations.schedules import editing
 from runs.waiting import dependencies
 from schedules import documents, revisions, skips
@@ -156,9 +157,7 @@ def save(request: Request, code: str) -> HttpResponse:
 
 @requires(Ability.VIEW)
 def export(request: Request, code: str) -> HttpResponse:
-    schedule = revisions.required(revisions.schedule_of(requested.deployment(request, code)))
-    trail.record(request.user, "export.download", schedule, after={"what": "schedule"})
-    return download(documents.exported(schedule), f"{code}-schedule.yaml", "application/yaml")
+    return yaml_download(definition_exports.of_schedule(requested.deployment(request, code), by=request.user))
 
 
 @requires(Ability.OPERATE)
