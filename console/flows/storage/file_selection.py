@@ -1,4 +1,4 @@
-"""Which files a step takes, what it remembers of them, and how they are archived or deleted afterwards."""
+"""Which files a step takes: those that match, are whole, and were not taken by an earlier run."""
 
 import glob
 import posixpath
@@ -21,6 +21,7 @@ from console.flows.records.files import File
 from console.flows.records.portions import BATCH_SIZE
 from console.flows.step import RememberingStep
 from console.flows.storage.base import Changed, FileEntry, Storage
+from console.flows.storage.disposal import MAX_NAMED, Disposal
 from console.flows.storage.fields import FileConnection, Subfolder, path_problems, with_placeholders
 from console.flows.storage.file_stability import StabilityWatch
 from console.flows.storage.markers import Markers, marker_fault
@@ -30,7 +31,6 @@ from console.flows.storage.truncation import EDGE, is_finished
 from console.flows.templates import Template
 
 NO_MATCH = "No file matches the pattern."
-MAX_NAMED = 10
 MAX_READINGS = 10  # of one file whose sender keeps going on after a stall
 
 # With no change time, only its content shows that a known file was replaced by one of the same size and time.
@@ -114,12 +114,11 @@ class FileSelection:
         self._may_go: set[FileEntry] = set()  # delivered files that the server may yet remove
         marker = step.ready_file.text(context, as_name).strip()
         self._markers = Markers(marker, self.storage) if marker else None
-        self._marked: dict[FileEntry, list[FileEntry]] = {}  # the files that each marker is there for
-        self._moves: dict[FileEntry, str | None] = {}  # the folder that each file goes to, or None to delete it
+        self._disposal = Disposal(self.storage, self.pattern, context)
         if step.after == "archive":
             self.leave_out(step.archive_folder, "archive")
         if self._may_mark:
-            context.at_end(self._dispose_all)
+            context.at_end(self._finish)
 
     def leave_out(self, folder: str, noun: str) -> None:
         """The step puts files in this folder, so it must never take any from there."""
@@ -224,7 +223,7 @@ class FileSelection:
         for entry in entries:
             if self._step.after != "keep" or self.storage.holds(entry):
                 archives = self._step.after == "archive" and not self.storage.holds(entry)
-                self._moves[entry] = self._step.archive_folder if archives else None
+                self._disposal.plan(entry, self._step.archive_folder if archives else None)
 
     def confirm_kept(self) -> None:
         """A file counts as kept only once a server that is slow to remove it would have done so."""
@@ -234,13 +233,13 @@ class FileSelection:
             self._remember({entry.path: self._fingerprint(entry) for entry in kept}, at_once=True)
 
     def quarantine(self, entry: FileEntry, folder: str) -> None:
-        self._moves[entry] = folder
+        self._disposal.plan(entry, folder)
         del self._checksums[entry]
 
     def _with_markers(self, markers: Markers, files: list[FileEntry], new: list[FileEntry]) -> Iterator[FileEntry]:
         for entry in files:
             if marker := markers.of(entry):
-                self._marked.setdefault(marker, []).append(entry)
+                self._disposal.note_marker(marker, entry)
         for entry in new:
             if not self.storage.holds(entry) and (why_not_ready := markers.why_not_ready(entry)):
                 self._context.say(f"{why_not_ready}, and is left for a later run.")
@@ -354,47 +353,14 @@ class FileSelection:
         if fingerprints and self._may_mark:
             self._context.memory.remember(self._step.memory_name, fingerprints, at_once=at_once)
 
-    def _dispose_all(self) -> None:
-        """The records have been delivered, so a file that won't move fails nothing. It is remembered instead."""
-        notes, gone = {}, set()
-        self.storage.release(*self._checksums, *self._moves)
-        for entry, folder in self._moves.items():
-            try:
-                self._dispose(entry, folder)
-            except Changed:
-                self._context.say(f"“{entry.path}” changed after it was taken, so it was left where it is.")
-            except StepError as error:
-                self._context.say(f"“{entry.path}” stays where it is until a later run can remove it. {error.message}")
-                if entry in self._checksums:
-                    notes[entry.path] = self._fingerprint(entry)
-            else:
-                gone.add(entry)
-                if entry.path in self._recalled and not self._only_new:
-                    notes[entry.path] = ""  # which the memory forgets
-        self._remember(notes)
-        for marker, files in self._marked.items():
-            if gone.issuperset(files):
-                with suppress(Changed, StepError):  # one that stays is too old to vouch for a later file
-                    self._dispose(marker, self._moves[files[0]])
-
-    def _dispose(self, entry: FileEntry, folder: str | None) -> None:
-        control = self._context.control
-        control.before_write()
-        others = [other for other in self.storage.bundled_with(entry) if other not in self._marked]
-        untaken = [other for other in others if other not in self._moves or (self._moves[other] and not folder)]
-        names = ", ".join(f"“{posixpath.basename(other.path)}”" for other in untaken[:MAX_NAMED])
-        if untaken and folder is None:
-            raise StepError(f"It came with {names}, which would be deleted unread. Archive such messages instead.")
-        try:
-            if folder is None:
-                self.storage.delete(entry)
-            else:
-                self.storage.move(entry, posixpath.join(folder, self.pattern.below_base(entry.path)), control)
-        except Changed:
-            if self.storage.find(entry.path):
-                raise
-        if untaken:
-            self._context.say(f"“{entry.path}” came with {names}, which this step did not take. They moved together.")
+    def _finish(self) -> None:
+        """A file that could not be removed is remembered, so that no later run takes it again."""
+        self.storage.release(*self._checksums)
+        self._disposal.remove_files()
+        stuck = {entry.path: self._fingerprint(entry) for entry in self._disposal.stuck if entry in self._checksums}
+        gone = {} if self._only_new else {each.path: "" for each in self._disposal.gone if each.path in self._recalled}
+        self._remember(stuck | gone)  # the memory forgets what is empty
+        self._disposal.remove_markers()
 
 
 def _ending(entry: FileEntry) -> str:
