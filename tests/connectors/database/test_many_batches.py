@@ -55,3 +55,12 @@ def test_a_fault_in_a_later_fetch_fails_the_query(erp):
     with pytest.raises(StepError, match="divides by zero"):
         erp.query("select 1 / (1100 - n) as n from generate_series(1, 2000) n")
     assert erp.query("select 1 as n") == [{"n": 1}]
+
+
+@only("sqlite")
+def test_the_rows_that_round_a_statement_up_are_neither_added_nor_updated(sql, erp):
+    sql("create table t (id int primary key, name text not null, n int)")
+    assert erp.write([{"id": id, "name": "a", "n": id} for id in range(1, 46)], key=["id"]) == []
+    sql("insert into t values (0, 'zero', 7)")
+    assert erp.write([{"id": id, "n": -id} for id in range(1, 46)], key=["id"]) == []
+    assert sql("select * from t order by id") == [(0, "zero", 7), *((id, "a", -id) for id in range(1, 46))]

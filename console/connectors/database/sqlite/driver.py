@@ -14,13 +14,16 @@ from console.connectors.database import errors
 from console.connectors.database.driver import Driver
 from console.connectors.database.errors import Diagnosis
 from console.connectors.database.reading import Convert
+from console.connectors.database.rows import row_by_row
 from console.connectors.database.sqlite import times
 from console.connectors.database.sqlite.columns import READERS, SQLiteCoercer, declared_column, declared_kind
 from console.flows.errors import StepError
+from console.flows.records.batches import Batch
 from console.flows.sql.database import Column, Difference, Kind
 from console.flows.sql.sqltext import Statement
 
 _CACHE_KILOBYTES = 16_000  # SQLite's own 2,000 soon fail to hold an index whose keys come in no order
+_ROUND_ROWS = 32
 _LENIENT = re.compile(r"\bon\s+conflict\s+(ignore|replace)\b", re.IGNORECASE)
 _COLLATIONS: dict[str, Difference] = {"NOCASE": "case", "RTRIM": "padding"}
 _ABOUT_THE_SQL = re.compile(r"no such|near |ambiguous|incomplete|table |You can only|not authorized|wrong number")
@@ -129,6 +132,15 @@ class SQLiteDriver(Driver):
         # A table may say to drop a record that breaks a rule, or the row that is in its way. Others are left alone,
         # since OR ABORT also overrules what their triggers say.
         self.strictly = " OR ABORT" if any(_LENIENT.search(sql or "") for (sql,) in found) else ""
+
+    def source_of(self, rows: Batch) -> tuple[str, Sequence[Any]]:
+        """Compiling a long statement takes as long as running it, so batches of much the same size share one."""
+        width, spare = len(rows.fields), -len(rows) % _ROUND_ROWS
+        if len(rows) < _ROUND_ROWS or width * (len(rows) + spare) >= self.max_binds:
+            return super().source_of(rows)
+        values = row_by_row(rows)
+        values += [0] * (width * spare) + [len(rows)]
+        return f"SELECT * FROM (VALUES {self._placeholders(width, len(rows) + spare)}) LIMIT ?", values
 
     def commit(self) -> None:
         if self.raw.in_transaction:
