@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from types import NoneType
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from console.flows.records.batches import ColumnBatch, Origins
 from console.flows.records.columns import on_filled, read_numbers
 from console.flows.records.spill import Spill
+from console.flows.records.values import types_in
 from tests.support.flows import run
 
 
@@ -79,3 +81,22 @@ def test_records_together_get_what_each_gets_alone(values, template):
 
     whole = ColumnBatch({"v": values, "n": list(range(len(values)))}, Origins(range(1, len(values) + 1)))
     assert repr(mapped([whole])) == repr(mapped([whole.slice(at, at + 1) for at in range(len(values))]))
+
+
+def test_a_field_that_a_map_only_copies_stays_with_its_record_through_filters():
+    rows = [(n, f"é{n}", None if n % 5 == 0 else Decimal(n)) for n in range(300)]
+    given = [ColumnBatch.of_rows(["n", "Name", "net pay"], rows[at : at + 100]) for at in (0, 100, 200)]
+    fields = {"n": "{{ row.n + 1 }}", "a": "{{ row.Name }}", "b": "{{ row.name }}", "pay": "{{ row['net pay'] }}"}
+    steps = [
+        {"id": "some", "type": "filter", "from": "given", "where": "row.n % 5 > 0"},
+        {"id": "mapped", "type": "map", "from": "some", "fields": fields},
+        {"id": "fewer", "type": "filter", "from": "mapped", "where": "row.n % 3 > 0"},
+    ]
+    kept = [(n + 1, name, name, pay) for n, name, pay in rows if n % 5 and (n + 1) % 3]
+    assert [tuple(record.values()) for record in run(steps, given=given).records("fewer")] == kept
+
+
+def test_a_type_that_a_filter_drops_is_no_longer_in_the_column():
+    batch = stored(ColumnBatch({"v": [1, 2, None]}))
+    assert types_in(batch.column("v")) == {int, NoneType}
+    assert types_in(batch.where([True, True, False]).column("v")) == {int}

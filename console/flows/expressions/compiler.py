@@ -21,7 +21,7 @@ from console.flows.records.batches import Column
 from console.flows.records.files import File
 from console.flows.records.numbers import SAY_MARK
 from console.flows.records.results import SIDES, Result
-from console.flows.records.values import as_text, types_in
+from console.flows.records.values import as_text, typed, types_in
 from console.flows.tables.uses import TableUse
 
 FILTER_MODULES = {
@@ -69,9 +69,10 @@ def once_per_batch(code: Code) -> Callable[[Frame], Column]:
 
     def evaluate(frame: Frame) -> Column:
         try:
-            return [code.evaluate(Frame(frame.names))[0]] * frame.size
+            value = code.evaluate(Frame(frame.names))[0]
         except RecordError as error:
             raise error.as_step_error() from None
+        return [value] if frame.size == 1 else typed([value] * frame.size, {type(value)})
 
     return evaluate
 
@@ -117,7 +118,7 @@ def storable(code: Code, *, keeps_files: bool = False) -> Code:
             raise not_a_value()
         if File in types and not keeps_files:
             return bounded(as_text(value) if type(value) is File else value for value in values)
-        return values
+        return values if len(values) == 1 else typed(values, types)
 
     return combined(check, code)
 

@@ -26,6 +26,7 @@ from console.flows.records.values import (
     kind_of,
     on_one_clock,
     shown,
+    typed,
     types_in,
 )
 
@@ -241,4 +242,4 @@ def present(value: Any) -> bool:
 def concatenate(columns: list[Column]) -> Column:
     texts = [column if types_in(column) == {str} else bounded(map(as_text, column)) for column in columns]
     check_size(sum(sum(map(len, column)) for column in texts))
-    return texts[0] if len(texts) == 1 else list(map("".join, zip(*texts, strict=True)))
+    return texts[0] if len(texts) == 1 else typed(map("".join, zip(*texts, strict=True)), {str})

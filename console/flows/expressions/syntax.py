@@ -74,6 +74,16 @@ def split(template: str) -> list[str | nodes.Expr | Formula]:
     return [part for part in parts if part != ""]
 
 
+def copied_field(template: str) -> str | None:
+    """If it is nothing but a field of the record, as {{ row.id }} is, that field's name."""
+    match split(template):
+        case [nodes.Getattr(node=nodes.Name(name="row"), attr=name)]:
+            return name
+        case [nodes.Getitem(node=nodes.Name(name="row"), arg=nodes.Const(value=str() as name))]:
+            return name
+    return None
+
+
 def has_braces(condition: str) -> bool:
     """A condition may leave them out."""
     return "{{" in condition and not _FORMULA_START.match(condition)

@@ -16,7 +16,7 @@ import msgspec
 
 from console.flows.records.batches import Column
 from console.flows.records.numbers import MAX_DIGITS, ROUNDING
-from console.flows.records.values import as_text, types_in
+from console.flows.records.values import as_text, typed, types_in
 
 _NUMBER_CHARACTERS = b"0123456789-."
 _WHOLE_NUMBERS = msgspec.json.Decoder(list[int])
@@ -68,10 +68,10 @@ def read_numbers(column: Column, mark: str = ".") -> Column | None:
             return None
         points = data.count(b".")
         if points == len(texts):
-            return list(map(ROUNDING.create_decimal, texts))
+            return typed(map(ROUNDING.create_decimal, texts), {Decimal})
         if not points:
             with suppress(msgspec.DecodeError):  # JSON has no leading zeros
-                return _WHOLE_NUMBERS.decode(b"[%b]" % data.replace(b"\n", b","))
+                return typed(_WHOLE_NUMBERS.decode(b"[%b]" % data.replace(b"\n", b",")), {int})
         return [Decimal(text, ROUNDING) if "." in text else int(text) for text in texts]
 
     try:

@@ -1,7 +1,7 @@
 """The values that records and expressions hold: text, numbers, booleans, times, dates, lists, objects and None."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
 from operator import attrgetter
@@ -39,8 +39,21 @@ def kind_of(value: Any) -> str:
     return KINDS.get(type(value), "a file" if type(value) is File else "a length of time")
 
 
+class _TypedColumn(list[Any]):
+    __slots__ = ("types",)
+
+    types: set[type]
+
+
+def typed(values: Iterable[Any], types: set[type]) -> Sequence[Any]:
+    """A column of values that have just those types, which then spares each later check a look at every value."""
+    column = _TypedColumn(values)
+    column.types = types
+    return column
+
+
 def types_in(column: Sequence[Any]) -> set[type]:
-    return set(map(type, column))
+    return set(column.types if type(column) is _TypedColumn and column else map(type, column))
 
 
 def zones_in(times: Sequence[datetime | None]) -> set[tzinfo | None]:

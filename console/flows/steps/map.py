@@ -1,12 +1,14 @@
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal
 
 from console.flows.context import Context
 from console.flows.errors import StepError
+from console.flows.expressions.syntax import copied_field
 from console.flows.fields import FieldName, Kind, OnError, Source, setting
-from console.flows.records.batches import Batch, ColumnBatch, coalesced
+from console.flows.records.batches import Batch, Column, ColumnBatch, coalesced
 from console.flows.records.field_names import find_field
+from console.flows.records.packing import PackedTable
 from console.flows.records.schemas import Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.step import Category, Step, row_fields
@@ -47,10 +49,24 @@ class Map(Step):
             yield from coalesced(parts) if self.sets_aside else parts  # which lie between bad records
 
     def _map(self, context: Context, batch: Batch) -> Batch:
-        columns = {}
-        for field, value in self.fields.items():
-            try:
-                columns[field] = value.column(context, batch)
-            except StepError as error:
-                raise error.within(f"Field “{field}”") from None
-        return ColumnBatch(columns, batch.origins)
+        if not isinstance(batch, PackedTable):
+            return ColumnBatch({field: self._column(context, batch, field) for field in self.fields}, batch.origins)
+        parts = {
+            field: batch.parts[name] if name in batch.parts else self._column(context, batch, field)
+            for field, name in self._copied.items()
+        }
+        return PackedTable(parts, batch.origins, len(batch))
+
+    @cached_property
+    def _copied(self) -> dict[str, str | None]:
+        """For each field, the one that it only copies, which can then stay packed."""
+        return {
+            field: copied_field(value.source) if isinstance(value.source, str) else None
+            for field, value in self.fields.items()
+        }
+
+    def _column(self, context: Context, batch: Batch, field: str) -> Column:
+        try:
+            return self.fields[field].column(context, batch)
+        except StepError as error:
+            raise error.within(f"Field “{field}”") from None

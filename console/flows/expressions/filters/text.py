@@ -9,7 +9,7 @@ from console.flows.errors import RecordError
 from console.flows.expressions.library import FILTERS, TESTS
 from console.flows.expressions.limits import check_size
 from console.flows.records.batches import Column
-from console.flows.records.values import as_json, as_text, is_empty, read_boolean, shown, types_in
+from console.flows.records.values import as_json, as_text, is_empty, read_boolean, shown, typed, types_in
 
 _WORD = re.compile(r"[^\s\-(/]+")
 _FEW = 100  # `str.strip` takes time in proportion to the length of the text times that of the characters
@@ -20,7 +20,7 @@ def on_texts(method: Callable[..., str]) -> Callable[..., Column | None]:
 
     def bulk(*columns: Column) -> Column | None:
         try:
-            return list(map(method, *columns))
+            return typed(map(method, *columns), {str})
         except TypeError:
             return None
 
