@@ -4,7 +4,6 @@ import re
 import ssl
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import replace
 from http import HTTPStatus
 from queue import Empty, SimpleQueue
 from urllib.parse import urlsplit
@@ -166,7 +165,7 @@ class Client:
         if not addresses.is_inside(link, self.base):
             return Reply(response.status, url, "", "", {})
         try:
-            return self.call_unredacted(replace(call, method="GET", body=b"", link=link, delivery=None), control)
+            return self.call_unredacted(call._replace(method="GET", body=b"", link=link, delivery=None), control)
         except StepError as error:
             if _is_safe(call):
                 raise
@@ -249,9 +248,8 @@ class Client:
     def _reply(self, call: Call, url: str, response: RawResponse) -> Reply:
         if response.text is None and not call.writes:
             raise StepError(f"The reply from {self.server} is not text, or not in the encoding that it states.")
-        headers = dict(response.headers.items())
-        media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
-        return Reply(response.status, url, media_type, response.text or "", headers, file=response.file)
+        media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+        return Reply(response.status, url, media_type, response.text or "", response.headers, file=response.file)
 
     def _status_error(self, response: RawResponse) -> StatusError:
         status = response.status

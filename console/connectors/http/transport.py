@@ -34,7 +34,7 @@ logging.getLogger("httpcore2").setLevel(logging.INFO)
 
 class RawResponse(NamedTuple):
     status: int
-    headers: httpx2.Headers
+    headers: Mapping[str, str]  # by their names in lower case
     text: str | None  # None if it is not text in the encoding that it claims
     file: File | None = None
 
@@ -56,7 +56,7 @@ class HttpTransport(httpcore2.NetworkBackend):
     def exchange(self, call: Call, url: str, headers: Mapping[str, str], control: Control) -> RawResponse:
         """Raises OSError when the connection fails or what comes back is not HTTP."""
         with self.stream(call, url, headers, control) as raw:
-            response = RawResponse(raw.status, httpx2.Headers(raw.headers), None)
+            response = RawResponse(raw.status, dict(httpx2.Headers(raw.headers).items()), None)
             if call.download and raw.status // 100 == 2:
                 return _kept(response, _chunks(raw, response.headers, MAX_DOWNLOAD), url)
             return _read(response, _chunks(raw, response.headers, self.largest))
@@ -67,11 +67,8 @@ class HttpTransport(httpcore2.NetworkBackend):
     ) -> Iterator[httpcore2.Response]:
         """Like `exchange`, but gives the reply as it comes."""
         self.written = False
-        scheme, host, port = addresses.origin(url)
-        where = httpcore2.URL(scheme=scheme, host=host, port=port, target=addresses.target(url))
-        name = b"[%b]" % host if b":" in host else host
-        lines = [(b"Host", name if port == {"http": 80, "https": 443}[scheme] else b"%b:%d" % (name, port))]
-        lines += [(name.encode(), value.encode()) for name, value in headers.items()]
+        where, host = _destination(url)
+        lines = [(b"Host", host), *[(name.encode(), value.encode()) for name, value in headers.items()]]
         content: bytes | Iterator[bytes] | None = None
         if call.uploads and call.body:
             lines.append((b"Content-Length", b"%d" % call.uploads.size_of(call.body)))
@@ -104,10 +101,19 @@ class HttpTransport(httpcore2.NetworkBackend):
         return self._connection.handle_request(request)
 
 
-def _chunks(raw: httpcore2.Response, headers: httpx2.Headers, largest: int) -> Iterator[bytes]:
+@lru_cache(maxsize=256)
+def _destination(url: str) -> tuple[httpcore2.URL, bytes]:
+    """With the value of its Host header."""
+    scheme, host, port = addresses.origin(url)
+    where = httpcore2.URL(scheme=scheme, host=host, port=port, target=addresses.target(url))
+    name = b"[%b]" % host if b":" in host else host
+    return where, name if port == {"http": 80, "https": 443}[scheme] else b"%b:%d" % (name, port)
+
+
+def _chunks(raw: httpcore2.Response, headers: Mapping[str, str], largest: int) -> Iterator[bytes]:
     size, chunks = 0, raw.iter_stream()
     if "content-encoding" in headers:  # it is unpacked a megabyte at a time at most
-        chunks = httpx2.Response(raw.status, headers=headers, content=chunks).iter_bytes()
+        chunks = httpx2.Response(raw.status, headers=raw.headers, content=chunks).iter_bytes()
     for chunk in chunks:
         if (size := size + len(chunk)) > largest:
             raise ReplyTooLarge(largest)

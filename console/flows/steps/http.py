@@ -1,6 +1,5 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any, ClassVar, Literal
@@ -88,7 +87,7 @@ class Http(HttpSettings):
             if self.target:
                 records = context.collect(batched(call_once(self, context, partial(self._call, context))))
             else:
-                self.trace(context, call := replace(self._call(context), delivery=delivery))
+                self.trace(context, call := self._call(context)._replace(delivery=delivery))
                 records = context.collect(batched(self.records_of(context, call)))
                 if self.writes:
                     context.wrote(records.count, "Sent a request to a web service")
@@ -201,7 +200,7 @@ class Http(HttpSettings):
     def _get(self, context: Context, first: Call, link: str) -> Any:
         web: Web = context.connect(self.connection)
         try:
-            return web.call(replace(first, method="GET", body=b"", link=link), context.control).json()
+            return web.call(first._replace(method="GET", body=b"", link=link), context.control).json()
         except StepError as error:
             raise error.as_step_error().within("The rest of a list within a record") from None
 

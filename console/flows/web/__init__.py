@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -32,12 +32,11 @@ class WriteState:
     may_have_arrived: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(NamedTuple):
     method: str = "GET"
     path: str = ""  # below the connection's address, with its values already encoded
-    query: Mapping[str, str | list[str]] = field(default_factory=dict)
-    headers: Mapping[str, str] = field(default_factory=dict)
+    query: Mapping[str, str | list[str]] = {}
+    headers: Mapping[str, str] = {}
     body: bytes = b""
     timeout: float = 60
     safe_to_repeat: bool = False  # even though it is a POST or a PATCH

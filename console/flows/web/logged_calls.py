@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
 
 from console.flows.context import Context
 from console.flows.deliveries.effect import Effect
@@ -41,7 +40,7 @@ def call_once(step: CallingStep, context: Context, build: Callable[[], Call]) ->
         delivery = WriteState(effect.id, may_have_arrived=effect.has_begun)
         step.trace(context, call)
         try:
-            reply = web.call(replace(step.first_page(call), delivery=delivery), effect)
+            reply = web.call(step.first_page(call)._replace(delivery=delivery), effect)
         finally:
             effect.may_have_left = delivery.may_have_arrived
         try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Protocol
@@ -127,7 +127,7 @@ class RecordCalls(Dispatcher[RecordCall]):
 
     def perform(self, task: RecordCall, control: Control) -> None:
         call = self.step.first_page(task.call)
-        task.reply = self._call(replace(call, delivery=task.delivery) if task.delivery else call, control)
+        task.reply = self._call(call._replace(delivery=task.delivery) if task.delivery else call, control)
         task.size += len(task.reply.text)
 
     def settle(self, task: RecordCall) -> None:

@@ -192,11 +192,11 @@ Paging = Annotated[LinkHeader | NextUrl | Offset | Numbered | Cursor | FirstPage
 
 
 def _asking(call: Call, name: str, value: object) -> Call:
-    return replace(call, query={**call.query, name: str(value)})
+    return call._replace(query={**call.query, name: str(value)})
 
 
 def _linked(call: Call, page: ReplyPage, link: str) -> Call | None:
-    return replace(call, link=resolved(page.reply.url, link)) if link else None
+    return call._replace(link=resolved(page.reply.url, link)) if link else None
 
 
 def _pointer(page: ReplyPage, path: str, progress: PagingProgress) -> str:
