@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import select
 import socket
 import ssl
 from collections.abc import Iterator, Mapping
@@ -189,9 +190,6 @@ class _Stream(httpcore2.NetworkStream):
 
     def _dropped(self) -> bool:
         """An idle socket has something to read only when the server has closed it."""
-        try:
-            self.link.settimeout(0)
-            self.link.recv(1)
-        except OSError as error:
-            return not isinstance(error, BlockingIOError | ssl.SSLWantReadError)
-        return True
+        watched = select.poll()
+        watched.register(self.link, select.POLLIN)
+        return bool(watched.poll(0))
