@@ -19,6 +19,7 @@ from console.flows.fields import Kind
 from console.flows.host import FlowOutcome, Halted, Host, StepReport
 from console.flows.program import Program, compile_flow
 from console.flows.readings import Reading
+from console.flows.records.results import OpenQuestion
 from console.flows.records.store import Records
 from console.flows.records.values import Record
 from console.flows.registry import STEPS
@@ -36,6 +37,7 @@ Look = Callable[[Step, Context], T]  # it is pickled, and so is what it gives
 class Sample:
     fields: list[str] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
+    questions: Sequence[OpenQuestion] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +135,7 @@ class _DryRunInterpreter(Interpreter):
             context.say(f"Try read only {counted(count)} in “{name}”. Counts, totals and order are of those alone.")
         if given is not None:
             self._note(step.id, given)
+            self.samples[step.id].questions = context.result.questions
         if lines := context.result.preview:
             self.samples.setdefault(f"{step.id}.lines", Sample(["line"], [{"line": line} for line in lines]))
         for name, side in context.result.sides.items():

@@ -87,9 +87,14 @@ class Template:
     def fields(self) -> Iterator[tuple[str, str]]:
         """The fields that it requires, each as (owner, name). The owner is `row` or a source."""
         notes = self._compiled.notes
-        forgiven = set(map(field_in, notes.optional))
+        forgiven = self.optional_fields
         found = map(field_in, [*notes.uses, *notes.attributes])
         return (each for each in found if each and each not in forgiven)
+
+    @property
+    def optional_fields(self) -> set[tuple[str, str]]:
+        """Those that it can do without, as by a default."""
+        return set(filter(None, map(field_in, self._compiled.notes.optional)))
 
     @property
     def as_lists(self) -> Iterator[tuple[str, str]]:

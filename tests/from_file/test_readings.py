@@ -77,7 +77,7 @@ def test_two_readings_are_asked_about(values, examples):
 
 
 @pytest.mark.parametrize(
-    ("name", "proposed"), [("ZIP", "text"), ("OrderNo", "text"), ("No of items", "whole"), ("Unit price", "number .")]
+    ("name", "proposed"), [("ZIP", "text"), ("OrderNo", "text"), ("No of items", "whole"), ("Unit price", "number")]
 )
 def test_the_name_says_what_later_digits_may_be(name, proposed):
     assert typing(["12345", "23456"], name).proposed == proposed
@@ -94,13 +94,18 @@ def test_whole_numbers_go_by_the_files_decimal_mark():
     assert readings.propose({"Qty": ["2"], "Price": ["1,5"]})["Qty"].proposed == "whole ,"
 
 
+@pytest.mark.parametrize(("other", "proposed"), [("1,5", "number ,"), ("1.5", "number ."), ("2", "number")])
+def test_no_decimal_mark_is_fixed_that_the_file_does_not_show(other, proposed):
+    assert readings.propose({"Salary": ["950"], "Size": [other]})["Salary"].proposed == proposed
+
+
 def test_the_header_is_found_chosen_or_absent():
     found = read("Orders\n\nid;qty\n1;2\n")
     assert (found.header_line, list(found.lines), found.options) == (3, [1, 3, 4], {})
     headless = "1,2027-01-01\n2,2027-01-02\n"
     assert ("looks like a record" in read(headless).fault, len(read(headless).lines)) == (True, 2)
     found = read(headless, header_row=0)
-    assert (found.rows, found.options) == (2, {"columns": ["Column A", "Column B"]})
+    assert (found.rows, found.options) == (2, {"header_row": 0, "columns": ["Column A", "Column B"]})
 
 
 @pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])

@@ -24,7 +24,9 @@ from console.flows.sql.database import Column, RefusedRecord
 # Databases check an upsert's record as a new row before they look for its key.
 _OF_NEW_ROWS = {errors.REQUIRED, errors.RULE, errors.GENERATED}
 _NUMBERS = ("integer", "decimal", "float")
-_IN_TWO_WAYS = "could be read in two ways. Convert it to a number in a Map step, where you can choose the decimal mark"
+_IN_TWO_WAYS = (
+    "could be read in two ways. Say what numbers look like in the step that reads the file, or convert it in a Map step"
+)
 _LATIN_ACCENTS = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 
 
@@ -90,7 +92,9 @@ class TableWriter:
     def _coerced(self, records: ColumnBatch, field: str, column: Column) -> tuple[Sequence[Any], dict[int, str]]:
         """Text for a column of numbers is read by its field's decimal mark."""
         values, coerce = records.columns[field], self.driver.coercer.coerce
-        if column.kind not in _NUMBERS or not (mark := mark_needed(records_of(records), field, values)):
+        is_coarse = column.kind == "integer" or (column.scale is not None and column.scale < 3)
+        mark = column.kind in _NUMBERS and mark_needed(records_of(records), field, values, is_coarse=is_coarse)
+        if not mark:
             return coerce(values, column)
         doubts = {at: _IN_TWO_WAYS for at, value in enumerate(values) if is_in_doubt(value, mark)}
         fitted, faults = coerce(

@@ -106,15 +106,23 @@ class Dataflow(Generic[S]):
             if name in owners
         }
 
-    def expects(self, id: str, field: str) -> bool:
-        """Whether a later step names that field of that step's records, or would fail if it were the wrong name."""
+    def expects(self, id: str, fields: Sequence[str], has_records: bool) -> bool | None:
+        """True if a later step names one of those fields of that step's records, or would fail if they were wrong.
+
+        False if steps name only others and would not miss them, for their defaults or for want of records. Else None.
+        """
+        required: list[str] = []
+        optional: list[str] = []
         for step, owners in self._with_names_for(id):
-            named = [name for each in self.templates.get(step.id, ()) for owner, name in each.fields if owner in owners]
-            if "row" in owners:
-                named += step.named_fields
-            if field.casefold() in map(str.casefold, named) or ("row" in owners and step.type == "sql_write"):
+            if "row" in owners and step.type == "sql_write":
                 return True
-        return False
+            required += step.named_fields if "row" in owners else ()
+            for template in self.templates.get(step.id, ()):
+                required += (name for owner, name in template.fields if owner in owners)
+                optional += (name for owner, name in template.optional_fields if owner in owners)
+        if not set(map(str.casefold, fields)).isdisjoint(map(str.casefold, required + optional)):
+            return True
+        return False if (optional or required) and not (required and has_records) else None
 
     def _with_names_for(self, id: str) -> Iterator[tuple[S, set[str]]]:
         """Each step, with the names under which it sees that step's records."""

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from console.flows.errors import MissingField
 from console.flows.expressions.access import Frame
 from console.flows.records import decimal_marks
 from console.flows.records.batches import Column
-from console.flows.records.decimal_marks import AS_POINT, BOTH, SUSPECT, mark_of, signs_in
+from console.flows.records.decimal_marks import AS_POINT, BOTH, SUSPECT, signs_in
 from console.flows.records.field_names import value_in
 from console.flows.records.results import SIDES, Result
 from console.flows.records.store import records_of
@@ -39,6 +39,7 @@ def respelt(
     equal_to: Column = (),
     beside: Paths = (),
     only_checks: bool = False,
+    is_coarse: bool = False,
 ) -> Column:
     """The column, which was made from those names, with its numbers in plain spelling. One in doubt is refused, unless
     there is no `hint`.
@@ -46,10 +47,11 @@ def respelt(
     `equal_to` is what it is about to be tested against. Two texts may well be codes, and so are in no doubt.
     Text that is no field's is in doubt `beside` a field that may have a decimal comma.
     With `only_checks` nothing is respelt, and 1.200 is refused unless it surely has a decimal point.
+    `is_coarse` is as for `mark_of`.
     """
     if not (signs := signs_in(column)):
         return column
-    fields = _fields_at(frame, paths) or [
+    fields = _fields_at(frame, paths, is_coarse=is_coarse) or [
         _Field(SUSPECT, None) for field in _fields_at(frame, beside) if field.mark not in AS_POINT
     ]
     if signs == "." and all(field.mark in AS_POINT for field in fields):
@@ -79,11 +81,12 @@ def respellers(frame: Frame, paths: Paths, hint: str) -> list[Respell]:
     return list(map(of, range(frame.size)))
 
 
-def _fields_at(frame: Frame, paths: Paths) -> list[_Field]:
-    return [field for path in paths for field in _field_at(frame, *path)]
+def _fields_at(frame: Frame, paths: Paths, *, is_coarse: bool = False) -> list[_Field]:
+    return [field for path in paths for field in _field_at(frame, *path, is_coarse=is_coarse)]
 
 
-def _field_at(frame: Frame, name: str, *rest: str) -> Iterator[_Field]:
+def _field_at(frame: Frame, name: str, *rest: str, is_coarse: bool) -> Iterator[_Field]:
+    mark_of = partial(decimal_marks.mark_of, is_coarse=is_coarse)
     if name == "row" and frame.batch and (records := records_of(frame.batch)):
         field = _field_in(rest)
         mark = mark_of(records, field)

@@ -74,7 +74,7 @@ class RecordReplay:
                 context.input = self._stored(self._items)
             if context.input and step.rejects_own_rows:
                 given = context.collect(context.input.records.batches(), context.input.records.fields)
-                given.were_stored = True
+                given.were_stored, given.stated_mark = True, self.route.stated_mark
                 return given
         elif step.branches:
             way = [*self.route.around, self.route.step]
@@ -95,6 +95,7 @@ class RecordReplay:
 
     def _stored(self, items: Sequence[DueItem]) -> Result:
         self._run.temporary.append(records := Records())
+        records.stated_mark = self.route.stated_mark
         put_back(self._run, items, records, first_read := FirstRead(Records()))
         return Result.of(records, first_read)
 

@@ -18,6 +18,7 @@ class RoutedStep(StepLike, Protocol):
     """As much of a Step as is needed here, where each member is explained."""
 
     gives_records: ClassVar[bool]
+    keeps_fields: ClassVar[bool]
     loops: ClassVar[bool]
     branches: ClassVar[bool]
     repeats: ClassVar[bool]
@@ -75,6 +76,14 @@ class Route:
     def upstream(self) -> list[RoutedStep]:
         """The steps that its records came through, nearest first."""
         return self.routes.before(self.step)
+
+    @property
+    def stated_mark(self) -> str | None:
+        """The decimal mark that the step which read its records names, if they come to it as they were read."""
+        makers = (
+            [self.step] if self.step.rejects_own_rows else [step for step in self.upstream if not step.keeps_fields]
+        )
+        return vars(makers[0]).get("decimal") if len(makers) == 1 else None
 
     @cached_property
     def fed(self) -> dict[str, RoutedStep]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from itertools import accumulate, chain, islice, pairwise
 from types import NoneType
 from typing import IO, Annotated, Any, ClassVar, Literal
@@ -76,7 +77,7 @@ class CsvReadOptions(FramedReadOptions, TableReadOptions):
 
     def finish(self, records: Records, context: Context) -> Records:
         records.has_semicolons = ";" in self.delimiters
-        return records
+        return super().finish(records, context)
 
 
 class CsvWriteOptions(FramedWriteOptions, TableWriteOptions):
@@ -143,7 +144,7 @@ def read(file: IO[bytes], options: CsvReadOptions) -> Iterator[Batch]:
     options.delimiters.add(delimiter)
     reader = _reader(chain(top, lines), delimiter, options, skipinitialspace=_is_spaced(sample), strict=True)
     width = 0 if options.quotes else len(options.columns) or _width(sample, options)
-    return records_of(_rows(reader, text, width), options, empty="")
+    return records_of(_rows(reader, text, width), options, partial(read, file), empty="")
 
 
 def _reader(lines: Iterable[str], delimiter: str, options: CsvReadOptions, **dialect: Any) -> Any:

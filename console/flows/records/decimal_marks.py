@@ -51,11 +51,11 @@ def for_ordering(records: Records, field: str, column: Column) -> Column:
     return column if are_alike or numbers < tally[_TEXT] else in_plain_spelling(records, field, column)
 
 
-def mark_needed(records: Records | None, field: str, column: Column) -> str:
+def mark_needed(records: Records | None, field: str, column: Column, *, is_coarse: bool = False) -> str:
     """The field's mark, or nothing if these of its values can be read as they stand, as nearly all can."""
     if not (records and (signs := signs_in(column))):
         return ""
-    return "" if (mark := mark_of(records, field)) in AS_POINT and signs == "." else mark
+    return "" if (mark := mark_of(records, field, is_coarse=is_coarse)) in AS_POINT and signs == "." else mark
 
 
 def signs_in(column: Column) -> str:
@@ -80,21 +80,43 @@ def is_in_doubt(value: Any, mark: str) -> bool:
     return mark in (BOTH, SUSPECT) and type(value) is str and "." in value and len(_marks_for(value)) == 2
 
 
-def mark_of(records: Records, field: str) -> str:
-    """With no field, only whether there is cause for doubt."""
+def mark_of(records: Records, field: str, *, is_coarse: bool = False) -> str:
+    """With no field, only whether there is cause for doubt.
+
+    What takes the numbers `is_coarse` if it has no third decimal place, which speaks against 1.200 being 1.2.
+    """
     if field not in (fields := records.fields):
         field = next(iter(spellings(field, fields)), field)
     if field not in records.decimal_marks:
         records.decimal_marks[field] = _judged(records, field)
-    return records.decimal_marks[field]
+    mark = records.decimal_marks[field]
+    return SUSPECT if is_coarse and not mark and any(map(_is_unmarked_table, _as_first_read(records))) else mark
+
+
+def unsettled(records: Records) -> tuple[str, str] | None:
+    """A field and a value that could be read in two ways, in a table that neither states nor shows its mark."""
+    for batch in records.batches() if _is_unmarked_table(records) else ():
+        for field in batch.fields:
+            is_open = signs_in(column := batch.column(field)) and mark_of(records, field) in ("", SUSPECT)
+            for value in column if is_open else ():
+                if type(value) is str and signs_in([value]) and len(_marks_for(value)) == 2:
+                    return field, value
+    return None
+
+
+def _is_unmarked_table(records: Records) -> bool:
+    return records.stated_mark == "" and not _shown_by(records, None)
 
 
 def _judged(records: Records, field: str) -> str:
-    whole: Records | None = records
-    while field and whole:
+    wholes = [records]
+    while whole := wholes[-1].whole:
+        wholes.append(whole)
+    if (stated := wholes[-1].stated_mark) and field in wholes[-1].fields:
+        return stated if _shown_by(wholes[-1], field) in ("", stated) else BOTH
+    for whole in wholes if field else ():
         if shown := _shown_by(whole, field):
             return BOTH if shown == BOTH or _may_be_stray(whole, field, shown) else shown
-        whole = whole.whole
     return SUSPECT if any(map(_suggests_comma, _as_first_read(records))) else ""
 
 
@@ -139,7 +161,7 @@ def _spelling_of(text: str) -> tuple[str, str]:
 
 def _suggests_comma(records: Records) -> bool:
     """Other fields only raise a doubt, since they may have come from elsewhere, or be no numbers at all."""
-    shown = _shown_by(records, None)
+    shown = records.stated_mark or _shown_by(records, None)
     return "," in shown or (not shown and (records.has_semicolons or records.were_stored))
 
 

@@ -1,8 +1,8 @@
 """What a step leaves for later steps, under its id."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from console.flows.errors import StepError
 from console.flows.records.first_read import FirstRead
@@ -16,6 +16,13 @@ MAX_LISTED_BYTES = 30_000_000
 SIDES = {"rejected": "set aside", "unmatched": "with no match", "unused": "not used", "per_file": "one for each file"}
 
 
+class OpenQuestion(NamedTuple):
+    """Something that a step took for granted, and that only a person can know. The designer asks it."""
+
+    text: str
+    answers: Mapping[str, Mapping[str, Any]]  # by their wording, the step's settings that each comes to
+
+
 @dataclass(slots=True)
 class Result:
     count: int = 0
@@ -24,6 +31,7 @@ class Result:
     offered: dict[str, Any] = field(default_factory=dict)
     partial: bool = False  # in Try: a run would give records that this lacks
     preview: Sequence[str] = ()  # in Try: the first and last lines of the file that it would write
+    questions: Sequence[OpenQuestion] = ()
     first_read: FirstRead | None = None  # what its records' numbers lead back to
     _listing: RecordListing | None = None
 
@@ -34,6 +42,11 @@ class Result:
     @property
     def records(self) -> Records:
         return self.given or Records()
+
+    def ask(self, question: OpenQuestion) -> None:
+        """Of a step's many files, one is enough to ask about."""
+        if all(each.answers.keys() != question.answers.keys() for each in self.questions):
+            self.questions = [*self.questions, question]
 
     def side(self, name: str) -> "Result":
         return self.sides.get(name) or Result()

@@ -25,6 +25,7 @@ class Records:
         self.count = 0
         self.whole = whole  # the records that these are some of, with their values unchanged
         self.sources: Sequence[Records] = ()  # the records that these were made from
+        self.stated_mark: str | None = None  # for a table's: the decimal mark that its step names, or else ""
         self.has_semicolons = False  # between the cells of their file, as is usual beside decimal commas
         self.were_stored = False  # as failed records, without the others that they were read with
         self.spellings: dict[str | None, Counter[tuple[str, str]]] = {}  # by field, for `decimal_marks.py`

@@ -57,8 +57,8 @@ _FOR_STORED_FILES = (
 
 @with_options(
     READ_OPTIONS,
-    first="delimiter quotes encoding sheet header_row columns skip_first skip_last total_row notes different_columns "
-    "merged_cells error_cells record records",
+    first="delimiter quotes encoding sheet header_row columns skip_first skip_last total_row notes decimal "
+    "different_columns merged_cells error_cells record records",
 )
 class ReadFiles(TakesFiles):
     title = "Read files"

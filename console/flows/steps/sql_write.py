@@ -5,7 +5,7 @@ from console.common.validation import Name
 from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.deliveries.log import DeliveryLog
-from console.flows.errors import RecordError
+from console.flows.errors import RecordError, StepError
 from console.flows.fields import FIRST_OR_LAST, FieldNames, Kind, OnError, Source, setting
 from console.flows.records.batches import Batch
 from console.flows.records.values import shown
@@ -60,11 +60,23 @@ class SqlWrite(DatabaseStep):
         return "" if self.key else f"{super().target} {self.table}"
 
     def run(self, context: Context) -> None:
+        self._check_lone_header(context)
         if not self.key:
             return self._add(context)
         with self.database(context).writing(self.table, self.key, context.control) as write:
             written = self._feed(context, write, self._batches(context, write))
         return context.wrote(written, _WROTE)
+
+    def _check_lone_header(self, context: Context) -> None:
+        """A file's only line is taken for its header. If it names no column of the table, it is a record."""
+        records = context.source(self.source)
+        if records.stated_mark is not None and records.fields and not records.count:
+            names = {column.name.casefold() for column in self.database(context).columns(self.table)}
+            if names.isdisjoint(map(str.casefold, records.fields)):
+                raise StepError(
+                    f"The file has one line, which names no column of “{self.table}”. If it has no header, name its "
+                    "columns in the step that reads it, under More options."
+                )
 
     def _add(self, context: Context) -> None:
         log = DeliveryLog.of(context)

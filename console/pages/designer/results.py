@@ -1,8 +1,11 @@
 """The result of Try, as the panel shows it."""
 
+import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from console.common.errors import Forbidden, Invalid
+from console.common.validation import parse
 from console.flows.dry_run import Sample
 from console.flows.records.results import SIDES
 from console.integrations.designer import automatic_try, dry_run, problems
@@ -23,6 +26,7 @@ class TryResult(NamedTuple):
     grids: tuple[Grid, ...] = ()
     is_partial: bool = False
     preview: str = ""
+    questions: Sequence[tuple[str, str, dict[str, str]]] = ()  # a step's id, a question, and each answer's JSON
 
     @property
     def tone(self) -> str:
@@ -64,7 +68,11 @@ def try_step(draft: Draft, node: StepNode, *, is_preview: bool = False) -> TryRe
     ]
     preview = "\n".join(each["line"] for each in result.samples.get(f"{node.id}.lines", Sample()).records)
     log = "" if result.failure else "\n".join(lines)
-    return TryResult(result.failure, failed_node, log, tuple(grids), result.is_partial, preview)
+    questions = [
+        (node.id, text, {answer: json.dumps(settings) for answer, settings in answers.items()})
+        for text, answers in result.samples.get(node.id, Sample()).questions
+    ]
+    return TryResult(result.failure, failed_node, log, tuple(grids), result.is_partial, preview, questions)
 
 
 def _grid(sample: Sample, caption: str) -> Grid:
@@ -74,3 +82,16 @@ def _grid(sample: Sample, caption: str) -> Grid:
     if len(sample.fields) > len(fields):
         caption += f", with {len(fields)} of {len(sample.fields)} fields"
     return grid_of(caption, fields, records)
+
+
+def answer(draft: Draft, id: str, settings: str) -> None:
+    """Writes the answer to one of a step's questions into the step."""
+    try:
+        node = draft.by_id[id]
+        names, given = {field.name for field in node.model.form()}, json.loads(settings)
+        step = node.step | {name: value for name, value in given.items() if name in names}
+    except (KeyError, ValueError, AttributeError):
+        raise Invalid("This page is out of date. Reload it and try again.") from None
+    parse(node.model, step)
+    node.step.update(step)
+    draft.save()

@@ -44,6 +44,9 @@ def save(request: Request, code: str) -> HttpResponse:
     if form.do == "try":
         result = results.try_step(draft, draft.at(form.of))
         return show(request, draft, panel, result=result, focus="tried")
+    if form.do == "answer":
+        results.answer(draft, form.of, form.text("answer"))
+        return show(request, draft, panel_at(draft, panel.at), focus="panel-title")
     if isinstance(panel, StepForm) and form.do in ("map", "key"):
         node = panel.table_fit.add_map() if form.do == "map" else panel.table_fit.use_key()
         return show(request, draft, StepForm(draft, node), focus="panel-title")

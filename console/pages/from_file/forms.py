@@ -10,6 +10,7 @@ from console.accounts.models import User
 from console.connectors.registry import accepted, all_types
 from console.flows.fields import form_of
 from console.flows.formats.tables.cells import column_letters
+from console.flows.formats.tables.options import NO_HEADER
 from console.flows.storage.base import STORAGE
 from console.pages.from_file.answers import NEW_TABLE, columns_mark, proposal_from, target_mark
 from console.pages.shared.forms import Form, by_name, described
@@ -17,7 +18,7 @@ from console.pages.shared.schema_fields import choices_of
 from console.uploads.models import Upload
 from runs.operations.connections import local
 from schedules.gallery.from_file import profile
-from schedules.gallery.from_file.profile import NO_HEADER, FileColumn, FileLayout
+from schedules.gallery.from_file.profile import FileColumn, FileLayout
 from schedules.gallery.from_file.readings import TEXT, Fit
 
 TYPED_AS_LISTS = {

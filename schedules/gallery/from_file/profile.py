@@ -23,8 +23,9 @@ from console.flows.formats import workbook
 from console.flows.formats.base import Unreadable
 from console.flows.formats.csv import Delimiter
 from console.flows.formats.registry import AnyFormat, format_of
-from console.flows.formats.tables.cells import Row, column_letters, filled
-from console.flows.formats.tables.options import TableReadOptions
+from console.flows.formats.tables.cells import Row, filled
+from console.flows.formats.tables.header import without_header
+from console.flows.formats.tables.options import NO_HEADER, TableReadOptions
 from console.flows.formats.text import Encoding
 from console.flows.host import Halted
 from console.flows.parameters import FileValue
@@ -37,7 +38,6 @@ from console.uploads.models import Upload
 from schedules.gallery.from_file import readings
 
 FORMATS = ("csv", "xlsx")
-NO_HEADER = 0
 MAX_COLUMNS = 300
 MAX_CELLS = 400_000  # that are looked at, so that a wide file is no slower than a long one
 LINES_SHOWN = 30
@@ -118,11 +118,10 @@ def read(file: File, layout: FileLayout) -> Profile:
             # Where only one holds records, it is found in later files whatever it is called there.
             profile.options["sheet"] = "" if with_records == [profile.sheet] else profile.sheet
         if layout.header_row == NO_HEADER:
-            del profile.options["header_row"]
             with suppress(Unreadable):  # all that is wanted is how wide it is
                 next(format.read(file.rewound(), _options(format, profile)), None)
             width = max(map(len, profile.lines.values()), default=1)
-            profile.options["columns"] = [f"Column {column_letters(at)}" for at in range(width)]
+            profile.options |= without_header(width)
             profile.notes.clear()
         _read_columns(file, format, profile)
     except Unreadable as fault:

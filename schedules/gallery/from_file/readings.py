@@ -66,6 +66,7 @@ class Typing(NamedTuple):
 TEXT = ColumnReading("text", "Text", "text", (("text", ""),))
 WHOLE = ColumnReading("whole", "Whole number", "integer", (("int", ""),))
 WHOLE_COMMA = ColumnReading("whole ,", "Whole number: 1.234", "integer", (("comma", ""), ("int", "")))
+NUMBER = ColumnReading("number", "Number", "decimal", (("number", ""),))  # by the mark that each later file shows
 POINT = ColumnReading("number .", "Number: 1,234.50", "decimal", (("point", ""),), "point")
 COMMA = ColumnReading("number ,", "Number: 1.234,50", "decimal", (("comma", ""),), "comma")
 DATE = ColumnReading("date", "Date", "date", (("date", ""),))
@@ -111,11 +112,15 @@ def propose(columns: Mapping[str, Sequence[Any]]) -> dict[str, Typing]:
     """The values are those that are not empty. Whole numbers go by the decimal mark of the file's other columns."""
     found = {name: _typing(name, Counter(values)) for name, values in columns.items()}
     if any(each.proposed.startswith(COMMA.key) for each in found.values()):
-        with_comma = {WHOLE.key: WHOLE_COMMA.key, POINT.key: COMMA.key}
+        with_comma = {WHOLE.key: WHOLE_COMMA.key, NUMBER.key: COMMA.key, POINT.key: COMMA.key}
         for name, each in found.items():
             keys = {fit.reading.key for fit in each.fits if not fit.misfits}
             if with_comma.get(each.proposed) in keys:
                 found[name] = each._replace(proposed=with_comma[each.proposed])
+    elif any(each.proposed.startswith(POINT.key) for each in found.values()):
+        found |= {
+            name: each._replace(proposed=POINT.key) for name, each in found.items() if each.proposed == NUMBER.key
+        }
     return found
 
 
@@ -144,7 +149,7 @@ def _typing(name: str, counts: Counter[Any]) -> Typing:
         if dated := next((fit for fit in best if fit.reading is COMPACT), None):
             return _asking(fits, [best[0], dated], results)
         has_cents = any(map(_MAY_HAVE_CENTS.fullmatch, _words(name)))
-        return Typing(fits, POINT.key if has_cents else WHOLE.key)
+        return Typing(fits, NUMBER.key if has_cents else WHOLE.key)
     first = best[0]
     rivals = [first]
     for fit in best[1:]:
@@ -166,7 +171,7 @@ def _candidates(counts: Counter[Any], texts: Sequence[str]) -> Iterator[ColumnRe
         return
     if not types & {date, datetime}:
         if all(_WHOLE.fullmatch(as_text(value).strip()) for value in figures):
-            yield from (WHOLE, WHOLE_COMMA)
+            yield from (WHOLE, WHOLE_COMMA, NUMBER)
             yield from [COMPACT] if all(_DATED.fullmatch(as_text(value).strip()) for value in figures) else []
         yield from (POINT, COMMA)
         if figures and all(_SERIAL.fullmatch(as_text(value).strip()) for value in figures):

@@ -1,5 +1,8 @@
+from typing import Literal
+
 from console.common.validation import Code
 from console.flows.fields import Kind, setting
+from console.flows.formats.tables.options import DECIMAL_MARKS
 from console.flows.storage.base import STORAGE
 from schedules.gallery.base import (
     Data,
@@ -27,6 +30,13 @@ class _SourceBlanks(GalleryTemplate):
         default="*.csv",
         picker="files",
     )
+    decimal: Literal[".", ","] | None = setting(
+        Kind.CHOICE,
+        "Their numbers look like",
+        "It settles whether 1.200 is 1.2 or twelve hundred.",
+        labels=DECIMAL_MARKS,
+        default=None,
+    )
 
 
 class CsvToDatabase(TableTemplate, _SourceBlanks):
@@ -42,9 +52,10 @@ class CsvToDatabase(TableTemplate, _SourceBlanks):
 
     def flow(self, inputs: TemplateInputs) -> Data:
         target = {"connection": self.database, "table": self.table, "key": key_of(inputs.table, self.key)}
+        mark = {"decimal": self.decimal} if self.decimal else {}
         return {
             "steps": [
-                {"id": "files", "type": "read_files", **watching(self.source, self.pattern)},
+                {"id": "files", "type": "read_files", **watching(self.source, self.pattern), **mark},
                 {"id": "loaded", "type": "sql_write", "from": "files", **target, "on_error": "set_aside"},
                 failing_if_all_refused(ALL_REFUSED),
             ]

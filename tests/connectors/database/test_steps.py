@@ -39,6 +39,27 @@ def test_text_is_read_by_the_decimal_mark_of_its_field(host, sql):
     assert sql("select price from t order by id") == [(1200,), (Decimal("12.5"),)]
 
 
+def test_a_column_with_no_third_decimal_place_speaks_against_a_decimal_point(host, sql):
+    def write(text, **settings):
+        return run([{"id": "given", "type": "read_files", "content": text, "format": "csv", **settings}, WRITE], host)
+
+    assert "“price” could be read in two ways" in write("id,price\n1,1.200\n2,950").failure.message
+    assert "“id” could be read in two ways" in write("id,price\n2.000,5").failure.message
+    assert not write("id,price\n1,1.200", decimal=",").failure
+    assert not write("id,price\n2,1.200", decimal=".").failure
+    assert not write("id,price\n3,1.200\n4,0.500").failure
+    assert not run([WRITE], host, given=[{"id": 5, "price": "1.200"}]).failure
+    assert [float(price) for (price,) in sql("select price from t order by id")] == [1200, 1.2, 1.2, 0.5, 1.2]
+
+
+def test_a_files_only_line_is_its_header_if_it_names_a_column(host):
+    def write(text):
+        return run([{"id": "given", "type": "read_files", "content": text, "format": "csv"}, WRITE], host)
+
+    assert not write("ID,Price").failure
+    assert "names no column of “t”" in write("Ann,Smith").failure.message
+
+
 def test_text_that_a_database_would_misread_is_not_bound(host):
     def query(value):
         read = {"id": "given", "type": "read_files", "content": "id;price\n1;1.200\n2;12,50", "format": "csv"}

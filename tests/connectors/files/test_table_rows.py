@@ -1,9 +1,12 @@
 """Which rows of a table are records. Each table is read both as CSV and as a worksheet."""
 
 import csv
+import io
+from decimal import Decimal
 
 import pytest
 
+from console.flows.formats.registry import FORMATS
 from tests.connectors.files.test_reading import batches, lines, read, refusal, workbook
 from tests.support.flows import run
 
@@ -144,7 +147,10 @@ def test_a_heading_between_records_is_no_record(saved):
     "text",
     [
         "Ann,Smith,Sales\nBob,Jones,Ops\n",
-        "Ann,Smith,Sales\n",
+        "Ann,Smith,TBC\nBob,Jones,100\n",
+        "Ann,Smith,sick\nBob,Jones,100\nCy,Fox,5\n",
+        "Ann,VOID,VOID\nBob,100,5\n",
+        "1001,Absent,Unpaid\n1002,100,5\n",
         "Ann,Price,Manager\nBob,Jones,Clerk\n",
         "Ann,Smith,Sales\nBob,Jones,IT\nCy,Fox,HR\nDi,Ray,IT\n",
         "ann,smith,sales\nbob,jones,ops\n",
@@ -156,7 +162,7 @@ def test_a_heading_between_records_is_no_record(saved):
 def test_a_first_row_that_nothing_tells_from_a_record_is_not_guessed_at(saved, text):
     assert "line 1: Nothing shows whether this row is the header or a record." in refusal(*saved(text))
     rows = list(csv.reader(text.splitlines()))
-    assert values(read(*saved(text), columns=["a", "b", "c"])) == rows
+    assert values(read(*saved(text), columns=["a", "b", "c"], header_row=0)) == rows
     assert values(read(*saved(text), header_row=1)) == rows[1:]
 
 
@@ -182,6 +188,25 @@ def test_a_field_that_a_later_step_names_shows_the_header(steps, is_expected):
         assert "Nothing shows whether" in ran.failure.message
 
 
+@pytest.mark.parametrize(("below", "value"), [("Bob,100\n", "{{ row.pay | default(0) }}"), ("", "{{ row.pay }}")])
+def test_a_row_that_lacks_the_flows_fields_is_no_header_where_no_step_would_miss_them(below, value):
+    def mapped(first):
+        read = {"id": "r", "type": "read_files", "format": "csv", "content": f"{first}\n{below}"}
+        return run([read, {"id": "m", "type": "map", "from": "r", "fields": {"n": value}}])
+
+    assert "Nothing shows whether" in mapped("Ann,Absent").failure.message
+    assert mapped("Wie,Pay").records("m") == [{"n": "100"}] * bool(below)
+
+
+@pytest.mark.parametrize(("text", "count"), [("Wie,Loon\n", 0), ("Ann,Absent\nBob,100\n", 1)])
+def test_a_header_that_only_a_person_can_know_is_asked_about(saved, text, count):
+    asked = []
+    assert len(read(*saved(text), ask=asked.append)) == count
+    [(_, answers)] = asked
+    yes, no = (read(*saved(text), ask=asked.append, **settings) for settings in answers.values())
+    assert (len(yes), values(no), len(asked)) == (count, list(csv.reader(text.splitlines())), 1)
+
+
 @pytest.mark.parametrize(
     ("table", "end"),
     [
@@ -202,7 +227,7 @@ def test_a_closing_sum_is_a_total_under_a_label_of_its_own(saved, table, end):
 @pytest.mark.parametrize(
     ("table", "last"),
     [
-        (PAY, "Cy,5000"),
+        ("name,pay\nAnn,3120.55\nBob,2044.10\n", "Cy,5164.65"),
         (PAY, "Payroll,5000"),
         (TABLE, ",Cy,11.50"),
         ("id,name,pay\nS1,Ann,50\nS2,Bob,50\n", "S3,All Saints School,100"),
@@ -228,11 +253,73 @@ def test_the_closing_sum_of_a_table_of_many_batches():
     assert "line 5002: This row comes to as much" in refusal("csv", table + "Bob,9000\n", total_row="skip")
 
 
-@pytest.mark.parametrize("last", ["All staff,,7", "Payroll,,7", "All staff,Ops,7"])
-def test_the_total_of_a_long_table_that_refunds_have_made_small(last):
-    table = "name,team,pay\n" + "Ann,Ops,20\nBob,Ops,-20\n" * 1500 + "Cy,Ops,7\n"
-    assert "so it may be a total or a record" in refusal("csv", f"{table}{last}\n", total_row="skip")
-    assert len(read("csv", f"{table}Whole Foods,Ops,7\n")) == 3002
+@pytest.mark.parametrize("count", [20, 750, 1600])
+def test_a_total_that_refunds_have_made_small(saved, count):
+    table = "name,pay\nAnn,-9000.25\n" + f"Bob,{Decimal(9000) / count:.2f}\n" * count + "Cy,2.10\n" * count
+    total = sum(Decimal(line.partition(",")[2]) for line in table.splitlines()[1:])
+    assert len(read(*saved(f"{table}Firm,70\n"))) == 2 * count + 2
+    assert f"line {2 * count + 3}: This row" in refusal(*saved(f"{table}Firm,{total}\n"))
+
+
+@pytest.mark.parametrize("last", ["All staff,,7", "Payroll,,7", "All staff,Ops,7", "Payroll,Ops,7", "Total,Ops,7"])
+def test_a_long_table_is_added_up_exactly(last):
+    table = "Pay\nname,team,pay\nCy,Ops,7\n" + "Ann,Ops,20\nBob,Ops,-20\n" * 1500
+    assert "line 3004: This row" in refusal("csv", f"{table}{last}\n")
+    told = []
+    choice = "skip_unchecked" if last.startswith("Payroll") else "skip"
+    assert len(read("csv", f"{table}{last}\n", total_row=choice, tell=told.append)) == 3001
+    assert told == ["The title above line 2 was passed over.", "Rows of totals were passed over: line 3004."]
+    assert len(read("csv", f"{table}All Saints,Ops,7.50\n")) == 3002
+
+
+def test_a_bad_row_counts_towards_the_total_and_is_set_aside_once():
+    text, bad = "name,pay\nCy,7,late\n" + "Ann,20\nBob,-20\n" * 1500 + "Firm,7\n", []
+    assert len(read("csv", text, reject=lambda record, fault: bad.append(fault.line))) == 3000
+    assert bad == [2, 3003]
+
+
+@pytest.mark.parametrize("line", ["P{0}x y,{0}.50", "{0},P{0}x y,-5", "P{0}x y,Q{0}x y,-5", "E{0},-5"])
+def test_an_ordinary_table_is_read_once(line):
+    class Counting(io.BytesIO):
+        taken = 0
+
+        def read(self, size=-1):
+            self.taken += len(data := super().read(size))
+            return data
+
+    names = ["id", "name", "pay"][-line.count(",") - 1 :]
+    file = Counting("\n".join([",".join(names), *map(line.format, range(1, 3500))]).encode())
+    assert sum(map(len, FORMATS["csv"].read(file, FORMATS["csv"].read_options()))) == 3499
+    assert file.taken < 1.5 * len(file.getvalue())
+
+
+@pytest.mark.parametrize("end", ["Cy,5000\n", "Cy,5000\nDi,100\n"])
+def test_a_record_may_equal_two_round_amounts(saved, end):
+    told = []
+    assert values(read(*saved(PAY + end), tell=told.append))[2] == ["Cy", "5000"]
+    assert [each[:72] for each in told] == ["Line 4 comes to as much as the rows above it, and was read as a record. "]
+
+
+def test_but_not_in_a_file_that_is_said_to_have_totals(saved):
+    assert "may be a total or a record" in refusal(*saved(PAY + "Firm,5000\n"), total_row="skip")
+    assert len(read(*saved(PAY + "Firm,5000\n"), total_row="skip_unchecked")) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,pay\nAnn,3120.55\nBob,2044.10\nSales,5164.65\nCy,100\n",
+        "name,pay\nAnn,9000\nBob,3120.55\nCy,2044.17\nSales,5164.72\nDi,100\n",
+        "name,pay\nAnn,9000\nBob,3120.55\nCy,2044.17\nSales,5164.72\n",
+        "code,pay\nA1,3120.55\nB2,-44.10\nSales,3076.45\nC3,100\n",
+        "name,team,pay\nAnn,A,3000\nBob,B,2000\nSales,,5000\nCy,B,100\n",
+        PAY + "Sales,5000\nCy,100\nFirm,5100\n",
+    ],
+)
+def test_a_lone_subtotal_under_a_label_of_its_own(saved, text):
+    assert "This row comes to as much as those above it" in refusal(*saved(text))
+    records = [row for row in csv.reader(text.splitlines()[1:]) if row[0] not in ("Sales", "Firm")]
+    assert values(read(*saved(text), total_row="skip_unchecked")) == records
 
 
 @pytest.mark.parametrize("end", ["", "All staff,5350\n", "Total,5350\n"])
@@ -342,7 +429,9 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
         "id,name,pay\n1,Ann,30\n2,Bob,20\n3,Cy,50\n4,Di,10\n5,Eve,15\n6,Fay,25\n",
         "EmpNo,CostCentre\nAnn,Ops\n",
         PAY + "All Star Ltd,700\n",
-        PAY + "Cy,5000\nDi,100\n",
+        "name,pay\nAnn,9.99\nBob,12.50\nCy,-12.50\nDi,9.99\nEd,4\n",
+        "Month,EUR\nMay,5\n",
+        "fruit,Weight\nApple,5\n",
         "name,team,pay\nAnn,Sales,3000\nBob,Ops,2000\nCy,Stores,5000\n",
         "name,days,pay\nAnn,1,300\nBob,1,200\nCy,2,400\n",
         "First name,Team\nAnn,Sales\n",

@@ -9,9 +9,10 @@ from console.common.wording import counted
 from console.flows.formats.base import MAX_COLUMNS, Unreadable
 from console.flows.formats.tables import closing_sums, notes, subtotals
 from console.flows.formats.tables.cells import AnnotatedRow, Row, errors_in, filled, has_figures, text_at
+from console.flows.formats.tables.earlier import EarlierRows, ReadAgain
 from console.flows.formats.tables.first_row import has_usual_names, looks_like_names
 from console.flows.formats.tables.header import Header, quotation
-from console.flows.formats.tables.options import TableReadOptions
+from console.flows.formats.tables.options import NO_HEADER, TableReadOptions
 from console.flows.formats.tables.sample import RowPosition, RowSample
 from console.flows.formats.tables.screening import Screen
 from console.flows.formats.tables.totals import is_total, may_be_record
@@ -27,6 +28,8 @@ _EITHER = (
 )
 _NO_SUM = f"This row looks like a total, but is not the sum of those above. {_EITHER}"
 _ONLY_SUM = f"This row comes to as much as those above it, so it may be a total or a record. {_EITHER}"
+_COINCIDENCE = "Line {} comes to as much as the rows above it, and was read as a record."
+_IF_TOTAL = "If it is a total, set the total row to “Skip, even if it may be a record”, under More options."
 _SUBTOTALS = (
     "This table seems to have subtotals, which in so long a table need a label such as Total. If they are records, set "
     "the total row to Keep, under More options."
@@ -46,6 +49,7 @@ class TableBody:
         options: TableReadOptions,
         empty: str | None,
         resolve: Resolve | None,
+        read_again: ReadAgain,
     ) -> None:
         self._header, self._options, self._empty, self._resolve = header, options, empty, resolve
         self._names, self._columns = header.names, list(header.names)
@@ -60,7 +64,8 @@ class TableBody:
         self._width = max(self._span, max(set(lengths), key=lengths.count, default=0))  # with any trailing delimiters
         self._screen = Screen(header, self._sample.usual, empty=empty, for_totals=options.total_row != "keep")
         self._above: Sequence[Column] = []  # the batch before
-        self._apart = False
+        self._earlier = EarlierRows(self._sample, self._names, read_again)
+        self._apart = self._is_long = False
         self._count = 0  # records, good or bad, since the last line that counted them
         self._passed: Counter[str] = Counter()
         self._first_passed: dict[str, int] = {}
@@ -100,10 +105,12 @@ class TableBody:
         if self._header.line or self._options.notes == "keep" or len(filled(first)) < min(2, self._span):
             return
         below = [row for row in records if row != first]
-        is_header = looks_like_names(first, below) or (not has_figures(first) and has_usual_names(first, below))
+        is_named = not has_figures(first) and has_usual_names(first, below)
+        is_header = is_named or (self._options.header_row != NO_HEADER and looks_like_names(first, below))
         if is_header and not self._is_heading(first, filled(first)):
             cause = f"This row looks like a header. To replace its names with the step's, set the header row to {line}."
-            raise Unreadable(f"{cause} {_IF_RIGHT}", line, quote=quotation(first))
+            advice = _IF_RIGHT if is_named else f"If it is a record, set the header row to {NO_HEADER}."
+            raise Unreadable(f"{cause} {advice}", line, quote=quotation(first))
 
     def _resolved(self, rows: Sequence[Row], lines: Sequence[int]) -> Sequence[Row]:
         if self._resolve and AnnotatedRow in set(map(type, rows)):
@@ -117,9 +124,11 @@ class TableBody:
             islice(zip_longest(*self._resolved(rows, lines), fillvalue=self._empty), self._width)
         )
         columns += [[self._empty] * len(rows)] * (self._width - len(columns))
+        self._is_long |= not ends
         tail = self._tail(rows) if ends else len(rows)
         closing = closing_sums.start(rows, tail) if ends else len(rows)
-        summing = self._subtotals(rows, closing) if ends else set()
+        summing = self._subtotals(rows, lines, columns, closing)
+        self._earlier.note(columns)
         doubtful = self._screen.doubtful(rows, columns).union(range(closing, len(rows)), summing)
         if rows and (self._apart or not self._count):
             doubtful.add(0)
@@ -132,8 +141,9 @@ class TableBody:
             if used := filled(row):
                 above = partial(_upwards, rows, at, self._above)
                 below, number = rows[at + 1] if at + 1 < len(rows) else (), at - len(blank) - len(others)
-                place = RowPosition(above, below, self._count + number, apart=at == after_gap, last=at >= tail)
-                if self._is_record(row, used, lines[at], place, may_close=at >= closing, sums_group=at in summing):
+                earlier = self._earlier if at >= closing else None
+                place = RowPosition(above, below, self._count + number, at == after_gap, at >= tail, earlier)
+                if self._is_record(row, used, lines[at], place, sums_group=at in summing):
                     continue
             (others if used else blank).append(at)
             if at == after_gap if used else not self._is_double_spaced:
@@ -157,15 +167,21 @@ class TableBody:
         )
         return max(0, end - max(1, len(list(doubtful))))
 
-    def _subtotals(self, rows: Sequence[Row], last: int) -> set[int]:
-        if self._options.total_row == "keep" or last >= len(rows):
+    def _subtotals(self, rows: Sequence[Row], lines: Sequence[int], columns: Sequence[Column], last: int) -> set[int]:
+        if self._options.total_row == "keep":
             return set()
-        distances = subtotals.found(self._sample, _upwards(rows, last + 1, self._above), is_whole=not self._above)
-        return {last - distance for distance in distances if distance <= last}
+        if last < len(rows):
+            distances = subtotals.found(self._sample, _upwards(rows, last + 1, self._above), is_whole=not self._above)
+            if distances:
+                return {last - distance for distance in distances if distance <= last}
+        sums, is_evident = (set(), False) if self._above else subtotals.lone(self._sample, rows, columns, last)
+        if sums and not is_evident:
+            self._options.tell(
+                f"{_COINCIDENCE.format(lines[min(sums)])} If it is a subtotal, leave it out with a filter."
+            )
+        return sums if is_evident else set()
 
-    def _is_record(
-        self, row: Row, used: Sequence[int], line: int, place: RowPosition, *, may_close: bool, sums_group: bool
-    ) -> bool:
+    def _is_record(self, row: Row, used: Sequence[int], line: int, place: RowPosition, *, sums_group: bool) -> bool:
         """Whether the row is a record. If not, this also skips or rejects it."""
         options, sample = self._options, self._sample.without(row)
         if self._is_heading(row, used) and (len(used) > 1 or not place.number):
@@ -185,12 +201,14 @@ class TableBody:
         if options.total_row != "keep" and is_total(sample, row, used, place):
             is_doubtful = options.total_row == "skip" and may_be_record(sample, row, used, place)
             return self._total(row, line, _NO_SUM if is_doubtful else "")
-        if sums_group and self._above:  # those of earlier batches have gone on as records
+        if sums_group and self._is_long:  # those of other batches would go on as records
             raise Unreadable(_SUBTOTALS, line, quote=quotation(row))
         if sums_group:
             return self._total(row, line, _ONLY_SUM)
-        if options.total_row != "keep" and may_close and (sums := closing_sums.found(sample, row, used, place)):
-            return self._total(row, line, _ONLY_SUM if closing_sums.may_be_chance(sample, row, sums, place) else "")
+        if options.total_row != "keep" and place.earlier and (sums := closing_sums.found(sample, row, used, place)):
+            if options.total_row or options.doubts_any_sum or not closing_sums.is_coincidence(sample, row, sums, place):
+                return self._total(row, line, _ONLY_SUM * closing_sums.may_be_chance(sample, row, sums, place))
+            options.tell(f"{_COINCIDENCE.format(line)} {_IF_TOTAL}")
         is_cut = options.notes != "keep" and notes.is_broken(sample, row, place)
         is_faulty = (is_cut and len(row) > 1) or errors_in(row)
         may_be_note = options.notes != "keep" and (not is_faulty or notes.is_labelled(row))

@@ -1,24 +1,31 @@
 """Finds a total that closes a table under a label of its own, such as “All staff”, by its being the sum of a column.
 
 A last record may equal that sum by chance, and then nothing in the file tells the two apart. Such a row is therefore
-neither read nor skipped, until the step says which.
+neither read nor skipped, until the step says which. Only the likeliest chance, two round amounts, is read.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from decimal import Decimal
-from itertools import islice
+from collections.abc import Sequence
+from itertools import accumulate, islice
 
 from console.flows.formats.tables import cells
 from console.flows.formats.tables.cells import CellKind, Row
 from console.flows.formats.tables.notes import is_labelled
 from console.flows.formats.tables.sample import RowPosition, RowSample
-from console.flows.formats.tables.totals import amount_at, is_named_total, is_sum
+from console.flows.formats.tables.totals import (
+    LONG_ODDS,
+    amount_at,
+    is_named_total,
+    odds_against,
+    records_above,
+    summed_columns,
+)
 
 _COLLECTIVE = re.compile(
     r"\W*(?:all|every(?:one|body|thing)?|overall|whole|entire|combined|together|alle|insgesamt|tous|toutes|tod[oa]s)\b",
     re.IGNORECASE,
 )
+_WHOLE = re.compile(r"(?:net |gross )?pay(?:roll)?|company|firm|batch|control|amount(?: due)?", re.IGNORECASE)
 _NEAREST = 30
 _MANY = 10  # amounts, whose sum no record equals by chance
 
@@ -36,39 +43,50 @@ def start(rows: Sequence[Row], tail: int) -> int:
 def found(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> list[int]:
     """The columns in which the row sums all the records, unless the rest of it shows that it is one of them."""
     numbers = [at for at in used if cells.cell_kind(row[at]) is CellKind.NUMBER]
-    is_collective, nearest = _is_collective(row), list(islice(_records_above(place), _NEAREST))
+    is_collective, nearest = _is_collective(row), list(islice(records_above(place), _NEAREST))
     is_marked = is_collective or bool(sample.lacking(row))
-    if not (possible := [at for at in numbers if is_marked or not _is_outgrown(row, at, nearest)]):
+    possible = [at for at in numbers if is_marked or not _is_outgrown(row, at, nearest, place)]
+    if not possible or not (is_marked or is_bare(sample, row, possible, [*nearest, *sample.rows])):
         return []
-    above = list(_records_above(place))
     is_identified = _is_identified(sample, row, numbers[1:] or numbers, place)
-    least = 1 if is_collective and not is_identified else 2
-    sums = [at for at in possible if _sums_column(row, at, above, place, least=least)]
-    if not sums and is_marked and not is_identified and _is_unlike_any(sample, row, above):
-        sums = [at for at in possible if amount_at(row, at) and _may_be_netted(at, place)]
-        return sums if len(own_values(row, sums, above)) < 2 else []
-    if not sums or (len(above) == 1 and sums != numbers):
+    sums = summed_columns(row, possible, place, least=1 if is_collective and not is_identified else 2)
+    if not (sums := sums or [at for at in possible if _is_outsize(row, at, place)]):
+        return []
+    if len(above := list(records_above(place))) == 1 and sums != numbers:
         return []
     if not is_collective and sums == [sample.columns[0]] and _is_third_number(row, sums[0], above):
         return []
-    own = own_values(row, sums, above)
-    alike = [at for at in own if is_like_others(sample, row, at, above)]
     # Among several columns, small counts often add up.
     is_slight = len(sums) < len(numbers) and all(abs(amount_at(row, at)) < 10 for at in sums)
     if is_marked:
+        alike = [at for at in own_values(row, sums, above) if is_like_others(sample, row, at, above)]
         return [] if _is_identified(sample, row, sums, place) and (is_slight or len(alike) > 1) else sums
-    return [] if is_slight or alike or len(own) > 1 else sums
+    return sums if not is_slight and is_bare(sample, row, sums, above) else []
+
+
+def is_bare(sample: RowSample, row: Row, sums: Sequence[int], others: Sequence[Row]) -> bool:
+    """Whether all that it has beside those sums is one label, which is unlike what the records have."""
+    own = own_values(row, sums, others)
+    return len(own) < 2 and not any(is_like_others(sample, row, at, others) for at in own)
+
+
+def is_coincidence(sample: RowSample, row: Row, sums: Sequence[int], place: RowPosition) -> bool:
+    """Whether all that speaks for a total is that it equals two round amounts, as a third record often does."""
+    amounts = [amount for other in records_above(place) if (amount := amount_at(other, sums[0]))]
+    is_named = _is_collective(row) or is_labelled(row) or any(map(_WHOLE.fullmatch, cells.labels(row)))
+    is_marked = is_named or place.apart or bool(sample.lacking(row)) or len(sums) > 1
+    return not is_marked and len(amounts) == 2 and odds_against(amounts) <= LONG_ODDS
 
 
 def may_be_chance(sample: RowSample, row: Row, sums: Sequence[int], place: RowPosition) -> bool:
     """The less else there is to speak for a total, the more amounts it must be the sum of."""
-    if _is_identified(sample, row, sums, place) or any(_may_be_netted(at, place) for at in sums):
+    if _is_identified(sample, row, sums, place) or not summed_columns(row, sums, place, least=1):
         return True
     count = max(sum(bool(amount_at(other, at)) for other in place.above()) for at in sums)
-    if _is_collective(row) or place.apart:
+    if _is_collective(row) or is_named_total(row) or place.apart:
         return count < 2
-    if _is_partial(place):
-        return True
+    if all(abs(amount_at(row, at)) < max(abs(amount_at(other, at)) for other in place.above()) for at in sums):
+        return True  # refunds have made it as small as any record
     is_exact = any(len(re.sub(r"\D", "", cells.text_at(row, at)).strip("0")) > 3 for at in sums)
     return count < (3 if is_exact or sample.lacking(row) else _MANY)
 
@@ -82,26 +100,13 @@ def own_values(row: Row, sums: Sequence[int], above: Sequence[Row]) -> list[int]
 
 def _is_identified(sample: RowSample, row: Row, sums: Sequence[int], place: RowPosition) -> bool:
     """Whether it has an id, a code or a date as the records have. A trailer may have their count in that place."""
-    nearest = list(islice(_records_above(place), _NEAREST))
+    nearest = list(islice(records_above(place), _NEAREST))
     return any(
         cells.cell_kind(row[at]) is not CellKind.WORDS
         and cells.text_at(row, at) != str(place.number)
         and is_like_others(sample, row, at, nearest)
         for at in own_values(row, sums, nearest)
     )
-
-
-def _is_unlike_any(sample: RowSample, row: Row, above: Sequence[Row]) -> bool:
-    """Whether it has a gap that no record has, or a label such as “All staff” that is not spelt as a firm's name."""
-    return any(all(cells.text_at(other, at) for other in above) for at in sample.lacking(row)) or any(
-        _COLLECTIVE.fullmatch(label) or (_COLLECTIVE.match(label) and label == label.capitalize())
-        for label in cells.labels(row)
-    )
-
-
-def _may_be_netted(column: int, place: RowPosition) -> bool:
-    """Refunds may make the total of a long table any amount at all."""
-    return _is_partial(place) and any(amount_at(other, column) < 0 for other in place.above())
 
 
 def _is_third_number(row: Row, column: int, above: Sequence[Row]) -> bool:
@@ -114,28 +119,21 @@ def _is_collective(row: Row) -> bool:
     return any(map(_COLLECTIVE.match, cells.labels(row)))
 
 
-def _records_above(place: RowPosition) -> Iterator[Row]:
-    return (other for other in place.above() if cells.filled(other) and not is_named_total(other))
-
-
-def _is_outgrown(row: Row, column: int, nearest: Sequence[Row]) -> bool:
+def _is_outgrown(row: Row, column: int, nearest: Sequence[Row], place: RowPosition) -> bool:
     """Whether the last rows alone come to more, which spares an ordinary table the adding up of a whole column."""
-    amounts = [amount_at(other, column) for other in nearest]
-    return len(nearest) == _NEAREST and min(amounts) >= 0 and sum(amounts) >= 2 * amount_at(row, column) >= 0
-
-
-def _sums_column(row: Row, column: int, above: Sequence[Row], place: RowPosition, *, least: int) -> bool:
-    stated, amounts = amount_at(row, column), list(filter(None, (amount_at(other, column) for other in above)))
-    if not stated or len(amounts) < least or amounts == [2, 1]:  # rows are numbered 1, 2, 3
+    if len(nearest) < _NEAREST or not place.earlier or place.earlier.may_have_refunds(column):
         return False
-    if is_sum(stated, sum(amounts, Decimal()), len(amounts)):
-        return True
-    return len(amounts) >= _MANY and abs(stated) > sum(map(abs, amounts)) and _is_partial(place)
+    totals = accumulate(amount_at(other, column) for other in records_above(place))
+    return any(total > 2 * amount_at(row, column) for total in totals)
 
 
-def _is_partial(place: RowPosition) -> bool:
-    """Of a long table only the last rows are at hand. A total is more than all of those, but so may a record be."""
-    return sum(1 for _ in place.above()) < place.number
+def _is_outsize(row: Row, column: int, place: RowPosition) -> bool:
+    """More than a whole batch of a long table together, as a total is even if it doesn't add up."""
+    if sum(1 for _ in place.above()) >= place.number:
+        return False
+    amounts = (abs(amount) for other in records_above(place) if (amount := amount_at(other, column)))
+    first, stated = list(islice(amounts, _MANY)), abs(amount_at(row, column))
+    return len(first) == _MANY and all(total < stated for total in accumulate(amounts, initial=sum(first)))
 
 
 def _is_own(row: Row, column: int, above: Sequence[Row]) -> bool:

@@ -34,17 +34,21 @@ _USUAL_NAME = re.compile(
 _NAME_OR_VALUE = re.compile(
     r"(?:account|customer|client|supplier|vendor|employee|manager|owner|person|user|company|product|item|order|invoice"
     r"|price|cost|pay|place|town|state|street|site|office|branch|group|project|key|word|tag|note|message|from|to"
-    r"|first|last|size|metric|source|target|term|translation|kunde|mitarbeiter|land|ort|lohn)s?",
+    r"|first|last|size|metric|source|target|term|translation|year|month|week|period|kunde|mitarbeiter|land|ort|lohn)s?",
     re.IGNORECASE,
 )
 
 
 def looks_like_data(first: Row, below: Sequence[Row]) -> bool:
     """Whether a first row is a record. Each column votes: a value is like those below it, and a name is not."""
+    votes = _votes(first, below)
+    return 1 in votes and sum(votes) >= 0
+
+
+def _votes(first: Row, below: Sequence[Row]) -> list[int]:
     below = [row for row in below if row != first]
     series = _series(first, below)
-    votes = [_vote(first[column], _cells(below, column)) for column in filled(first) if column not in series]
-    return 1 in votes and sum(votes) >= 0
+    return [_vote(first[column], _cells(below, column)) for column in filled(first) if column not in series]
 
 
 def looks_like_names(first: Row, below: Sequence[Row]) -> bool:
@@ -57,10 +61,30 @@ def is_evidently_header(first: Row, below: Sequence[Row]) -> bool:
     return (
         has_usual_names(first, below)
         or bool(_series(first, below))
-        or any(_stands_out(*column) for column in columns)
+        or len(_standing_out(first, below)) > 1
         or _is_spelt_apart(columns)
         or _is_lettered(columns)
     )
+
+
+def is_likely_header(first: Row, below: Sequence[Row]) -> bool:
+    """One word over figures. That may be a record too, and likely is if it is spelt unlike the rest: `Ann,sick`."""
+    if not (words := _standing_out(first, below)):
+        return False
+    texts = {at: text_at(first, at) for at in filled(first)}
+    is_like_values = all(
+        text in words or _case(text) in (_case(str(cell).strip()) for cell in _cells(below, at))
+        for at, text in texts.items()
+    )
+    is_spelt_alike = len(set(map(_case, texts.values()))) == 1
+    return is_spelt_alike or not is_like_values or any(map(_NAME_OR_VALUE.fullmatch, texts.values()))
+
+
+def _standing_out(first: Row, below: Sequence[Row]) -> set[str]:
+    """The words over figures, codes and the like. They show nothing beside a value that is like those below it."""
+    if 1 in _votes(first, below):
+        return set()
+    return {text for at in filled(first) if _stands_out(text := text_at(first, at), _cells(below, at))}
 
 
 def has_usual_names(first: Row, below: Sequence[Row]) -> bool:

@@ -3,12 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from console.flows.formats.base import MAX_COLUMNS, Unreadable
-from console.flows.formats.tables.cells import Row, errors_in, filled, has_figures, merges_in, text_at
-from console.flows.formats.tables.first_row import has_usual_names, is_evidently_header, looks_like_data
-from console.flows.formats.tables.options import TableReadOptions
+from console.flows.formats.tables.cells import Row, column_letters, errors_in, filled, has_figures, merges_in, text_at
+from console.flows.formats.tables.first_row import (
+    has_usual_names,
+    is_evidently_header,
+    is_likely_header,
+    looks_like_data,
+)
+from console.flows.formats.tables.options import NO_HEADER, TableReadOptions
+from console.flows.records.results import OpenQuestion
+from console.flows.records.values import clipped
 
 _MAY_BE_TITLE = "This may be a title above line {}, or the header{}. Set the header row, under More options."
 
@@ -56,11 +63,29 @@ def _doubt(top: Sequence[NumberedRow], options: TableReadOptions) -> str:
     )
     if looks_like_data(first, below):
         return f"This row looks like a record, not a header. {advice}"
-    if is_evidently_header(first, below) or any(options.expects(text_at(first, column)) for column in filled(first)):
+    if is_evidently_header(first, below):
+        return ""
+    if is_expected := options.expects([text_at(first, column) for column in filled(first)], bool(below)):
+        return ""
+    if is_expected is None and (not below or is_likely_header(first, below)):
+        options.ask(_question(top))
         return ""
     if below and not has_figures(below[0]) and has_usual_names(below[0], below[1:]):
         return _MAY_BE_TITLE.format(top[1].number, "")
     return f"Nothing shows whether this row is the header or a record. {advice}"
+
+
+def _question(top: Sequence[NumberedRow]) -> OpenQuestion:
+    (first, line), width = top[0], max(filled(row)[-1] + 1 for row, _ in top)
+    return OpenQuestion(
+        f"Is line {line} the header? It reads: {clipped(quotation(first), 200)}",
+        {"Yes, it names the columns": {"header_row": line}, "No, it is a record": without_header(width)},
+    )
+
+
+def without_header(width: int) -> dict[str, Any]:
+    """The settings for a table that has none, with names that will do until someone gives better ones."""
+    return {"header_row": NO_HEADER, "columns": [f"Column {column_letters(at)}" for at in range(width)]}
 
 
 def quotation(row: Row) -> str:

@@ -7,15 +7,26 @@ from typing import Any, Literal, Self
 from console.common.errors import Problem
 from console.flows.context import Context
 from console.flows.fields import Kind, setting
-from console.flows.formats.base import ReadOptions, WriteOptions
+from console.flows.formats.base import ReadOptions, Reject, WriteOptions
 from console.flows.formats.columns import ColumnOptions
+from console.flows.records.decimal_marks import respelt, unsettled
+from console.flows.records.results import OpenQuestion
+from console.flows.records.store import Records
 
+NO_HEADER = 0
+DECIMAL_MARKS = {"": "As each file shows", ".": "1,234.50", ",": "1.234,50"}
 SKIP_OR_KEEP = {"": "Fail if in doubt", "skip": "Skip", "keep": "Keep as records"}
 
 
 class TableReadOptions(ColumnOptions, ReadOptions):
     header_row: int | None = setting(
-        Kind.NUMBER, "Header row", "The line that names the columns.", default=None, ge=1, le=1000, advanced=True
+        Kind.NUMBER,
+        "Header row",
+        "The line that names the columns, or 0 if none does.",
+        default=None,
+        ge=NO_HEADER,
+        le=1000,
+        advanced=True,
     )
     total_row: Literal["skip", "keep", "skip_unchecked"] | None = setting(
         Kind.CHOICE,
@@ -33,6 +44,14 @@ class TableReadOptions(ColumnOptions, ReadOptions):
         default=None,
         advanced=True,
     )
+    decimal: Literal[".", ","] | None = setting(
+        Kind.CHOICE,
+        "Numbers look like",
+        "It settles whether 1.200 is 1.2 or twelve hundred, where a later step makes a number of it.",
+        labels=DECIMAL_MARKS,
+        default=None,
+        advanced=True,
+    )
     different_columns: Literal["fail", "empty"] = setting(
         Kind.CHOICE,
         "Different columns",
@@ -44,20 +63,41 @@ class TableReadOptions(ColumnOptions, ReadOptions):
     # For a page that shows the file: its first rows with their lines, and then the header's line, or 0 if it has none.
     see_top: Callable[[Sequence[Any], Sequence[int]], None] = lambda rows, lines: None
     see_header: Callable[[int], None] = lambda line: None
-    expects: Callable[[str], bool] = lambda name: False  # whether whatever takes the records counts on such a field
+    expects: Callable[[Sequence[str], bool], bool | None] = lambda *_: None  # as `Dataflow.expects`
+    ask: Callable[[OpenQuestion], None] = lambda question: None
+    doubts_any_sum: bool = False  # where someone is there to ask, even one that is likely to be chance
 
     def start(self, context: Context) -> Self:
         """A plain copy writes the first row back as it was, so it need not know whether that is a header."""
         readers = context.flow.readers(context.step_id)
-        if readers and all(step.writes_header for step in readers):
-            return self.model_copy(update={"expects": lambda name: True})
-        return self.model_copy(update={"expects": partial(context.flow.expects, context.step_id)})
+        is_copy = readers and all(step.writes_header for step in readers)
+        expects = (lambda *_: True) if is_copy else partial(context.flow.expects, context.step_id)
+        return self.model_copy(update={"expects": expects, "ask": context.result.ask})
+
+    def finish(self, records: Records, context: Context) -> Records:
+        records.stated_mark = self.decimal or ""
+        if context.limit and (found := unsettled(records)):  # only a dry run has someone to ask
+            field, value = found
+            answers = {
+                f"{respelt(value, mark).strip()}, as in {DECIMAL_MARKS[mark]}": {"decimal": mark} for mark in ".,"
+            }
+            self.ask(OpenQuestion(f"What number is {value.strip()}, under “{field}”?", answers))
+        return records
+
+    def silent(self, reject: Reject) -> Self:
+        """For reading a file again, without saying anything twice."""
+        callbacks = {
+            name: TableReadOptions.model_fields[name].default for name in ("tell", "ask", "see_top", "see_header")
+        }
+        return self.model_copy(update=callbacks | {"reject": reject})
 
     def problems(self) -> Iterator[Problem]:
         if not all(column.is_only_name for column in self.columns):
             yield Problem("columns", "Widths are for a fixed-width file. Choose that as the format, or remove them.")
         elif not all(self.column_names):
             yield Problem("columns", "Each column needs a name.")
+        elif self.header_row == NO_HEADER and not self.columns:
+            yield Problem("columns", "With no header, the columns must be named here.")
 
 
 class TableWriteOptions(WriteOptions):

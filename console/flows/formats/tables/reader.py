@@ -1,7 +1,8 @@
 """Turns the rows of a CSV file or a worksheet into records, a batch at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from typing import TypeVar
 
 from console.flows.formats.base import Unreadable
 from console.flows.formats.tables.body import LOOK_AHEAD, Resolve, TableBody, end_of
@@ -11,12 +12,21 @@ from console.flows.formats.tables.options import TableReadOptions
 from console.flows.records.batches import Batch
 
 Rows = tuple[Sequence[Row], Sequence[int]]  # and the line on which each starts
+Options = TypeVar("Options", bound=TableReadOptions)
 
 
 def records_of(
-    batches: Iterable[Rows], options: TableReadOptions, *, empty: str | None, resolve: Resolve | None = None
+    batches: Iterable[Rows],
+    options: Options,
+    read: Callable[[Options], Iterator[Batch]],
+    *,
+    empty: str | None,
+    resolve: Resolve | None = None,
 ) -> Iterator[Batch]:
-    """`empty` is what an empty cell holds: "" in text, and None in a worksheet. A gap must come as an empty row."""
+    """`empty` is what an empty cell holds: "" in text, and None in a worksheet. A gap must come as an empty row.
+
+    `read` starts on the same table afresh.
+    """
     batches = iter(batches)
     rows, lines, positions = _top(batches, options.header_row or 1)
     options.see_top(rows, lines)
@@ -28,7 +38,7 @@ def records_of(
     options.see_header(header.line)
     start = positions[header.height - 1] + 1 if header.height else 0
     rows, lines = rows[start:], lines[start:]
-    body = TableBody(header, rows, lines, options, empty, resolve)
+    body = TableBody(header, rows, lines, options, empty, resolve, lambda reject: read(options.silent(reject)))
     for more in batches:
         if len(rows) > 2 * LOOK_AHEAD:
             # The last rows wait for the next batch, which shows whether they end the table.

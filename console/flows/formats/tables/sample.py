@@ -1,10 +1,19 @@
 """A table's first records, which show what the others should be like."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from decimal import Decimal
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from console.flows.formats.tables.cells import FIGURES, CellKind, Row, cell_kind, labels, text_at
+
+
+class EarlierSums(Protocol):
+    """What is known of the rows that are too far above to be at hand."""
+
+    def may_have_refunds(self, column: int) -> bool: ...
+
+    def sums(self, columns: Collection[int]) -> Mapping[int, tuple[Decimal, int]]: ...
 
 
 class RowPosition(NamedTuple):
@@ -15,6 +24,7 @@ class RowPosition(NamedTuple):
     number: int  # of the records above it
     apart: bool  # it follows an empty row or a note
     last: bool  # no plain record follows it
+    earlier: EarlierSums | None = None  # for the last rows
 
 
 class RowSample:
@@ -37,6 +47,17 @@ class RowSample:
     def usual(self) -> list[int]:
         """The columns that every record fills."""
         return [at for at in self.columns if self.rows and all(text_at(row, at) for row in self.rows)]
+
+    @cached_property
+    def numbers(self) -> list[int]:
+        """The columns that hold numbers."""
+        return [at for at in self.columns if CellKind.NUMBER in self.kinds_in(at)]
+
+    @cached_property
+    def described(self) -> list[int]:
+        """The columns that tell one record from another. Numbers do so only in the first, where an id would be."""
+        varied = (at for at in self.columns if len({text_at(row, at) for row in self.rows}) > 1)
+        return [at for at in varied if at == self.columns[0] or at not in self.numbers]
 
     @cached_property
     def whole(self) -> Sequence[Row]:

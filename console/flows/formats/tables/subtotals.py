@@ -1,22 +1,26 @@
-"""Finds subtotals under labels of their own, such as “Sales”, by the pattern that they make.
+"""Finds subtotals under labels of their own, such as “Sales”, by their sums.
 
 One row may equal the sum of its neighbours by chance. It is hardly chance if the whole table falls into groups that
-each end with their sum.
+each end with their sum, or if the amounts are far from round.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import islice, tee
+from itertools import accumulate, islice, tee
 
 from console.flows.formats.tables import cells
 from console.flows.formats.tables.cells import CellKind, Row
-from console.flows.formats.tables.closing_sums import is_like_others, own_values
+from console.flows.formats.tables.closing_sums import is_bare, own_values
+from console.flows.formats.tables.notes import is_labelled
 from console.flows.formats.tables.sample import RowSample
-from console.flows.formats.tables.totals import amount_at, is_sum
+from console.flows.formats.tables.totals import LONG_ODDS, amount_at, amounts_in, is_sum, odds_against
+from console.flows.records.batches import Column
 
 Upwards = Iterator[tuple[int, Row]]  # rows from the last, each with how far it stands above that
 
 _MAX_COLUMNS = 10  # trying all those of a wide table would take quadratic time
+_FEW_GAPS = 3  # in one column. More of them are a habit of the table, and mark no row
+_NEAREST = 30
 
 
 def found(sample: RowSample, upwards: Iterable[Row], *, is_whole: bool) -> list[int]:
@@ -56,10 +60,67 @@ def _chain(sample: RowSample, rows: Upwards, column: int, is_whole: bool) -> dic
             if is_whole:
                 return {}
             break
-        own = own_values(row, [column], members)
-        if len(own) != 1 or is_like_others(sample, row, own[0], members):
+        if not _has_only_label(sample, row, [column], members):
             return {}
         sums[distance] = stated
         sizes.append(len(members))
     # Small counts often add up, and so does one amount that comes twice.
     return sums if sum(size > 1 for size in sizes) > 1 and max(map(abs, sums.values())) > 10 else {}
+
+
+def lone(sample: RowSample, rows: Sequence[Row], columns: Sequence[Column], end: int) -> tuple[set[int], bool]:
+    """The positions of those in a first batch that make no pattern, and whether they are more than chance.
+
+    `end` is where the table's own total would be.
+    """
+    gaps = (at for column in sample.described for at in _few_gaps(columns[column], sample))
+    gapped = {at for at in gaps if len(cells.filled(rows[at])) > 1}
+    suspects = range(len(rows)) if len(sample.described) < 2 else sorted(gapped)
+    slight: set[int] = set()
+    for column in sample.numbers[-_MAX_COLUMNS:] if suspects else ():
+        amounts, sums, is_evident = amounts_in(columns[column]), set[int](), False
+        for start, at in _stretches(amounts, suspects):
+            near = rows[max(start, at - _NEAREST) : at]
+            if (
+                (at >= end and not start)
+                or is_labelled(rows[at])
+                or not _has_only_label(sample, rows[at], [column], near)
+            ):
+                continue
+            odds = odds_against(amounts[start:at])
+            if not start or start - 1 in sums or len(cells.filled(rows[start])) < 2:  # it sums a whole group
+                sums.add(at)
+                is_evident |= odds > LONG_ODDS or at in gapped
+            elif odds > LONG_ODDS * 10 * len(suspects) and amounts.count(amounts[at]) == 1:
+                sums.add(at)  # among many rows and places to start, some will add up
+                is_evident = True
+        if (
+            sums
+            and max(sums) < end - 1
+            and end < len(rows)
+            and amounts[end] == sum(amounts[:end]) - sum(amounts[at] for at in sums)
+        ):
+            return sums | {end}, True  # a total that leaves them out
+        if is_evident:
+            return sums, True
+        slight |= sums
+    return slight, False
+
+
+def _stretches(amounts: Sequence[Decimal], positions: Iterable[int]) -> Iterator[tuple[int, int]]:
+    """Where an amount is the sum of several right above it: the position of the first of those, and its own."""
+    running = list(accumulate(amounts, initial=Decimal()))
+    starts = {total: at for at, total in reversed(list(enumerate(running)))}
+    for at in positions:
+        start = starts.get(running[at] - amounts[at], at)
+        if start < at and abs(amounts[at]) > 10 and amounts[at] not in amounts[start:at]:
+            yield start, at
+
+
+def _few_gaps(column: Column, sample: RowSample) -> list[int]:
+    empty = "" if sample.is_text else None
+    return [at for at, cell in enumerate(column) if cell == empty] if 0 < column.count(empty) <= _FEW_GAPS else []
+
+
+def _has_only_label(sample: RowSample, row: Row, sums: Sequence[int], members: Sequence[Row]) -> bool:
+    return bool(own_values(row, sums, members)) and is_bare(sample, row, sums, members)

@@ -4,9 +4,11 @@ A label alone is seldom enough, since a supplier may be called Total and an empl
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import chain, islice, takewhile
+from math import gcd, isqrt
+from typing import Any
 
 from console.flows.formats.tables import cells
 from console.flows.formats.tables.cells import FIGURES, CellKind, Row
@@ -32,7 +34,9 @@ _SUMS_UP = re.compile(
     re.IGNORECASE,
 )
 _FOLLOWS = re.compile(r"(?:min|max|(?:tax|vat|gst)\b.*|gross|net|balance|discount|shipping)\W*", re.IGNORECASE)
+_PLAIN_AMOUNTS = re.compile(r"(?:(?:-?[0-9]{1,20}+(?:\.[0-9][0-9]?+)?+)?+\0)*+")
 _MAX_MENTIONS = 3  # looking up past any number of rows such as Total Wine would take quadratic time
+LONG_ODDS = 100  # against a sum by chance, beyond which it is not taken for one
 _LONG_TABLE = 900  # rows above a total, beyond which not all of them may be at hand
 
 
@@ -69,7 +73,9 @@ def may_be_record(sample: RowSample, row: Row, used: Sequence[int], place: RowPo
     text, amounts = next(cells.labels(row), ""), [at for at in used if amount_at(row, at)]
     if not amounts or place.apart or _NO_NAME.match(text) or sample.is_word_among_figures(row, used[0]):
         return False
-    return not (_follows_total(place) or _counts(row, used, place) or _adds_up(row, amounts, place, least=1))
+    if _follows_total(place) or _counts(row, used, place) or _adds_up(row, amounts, place, least=1):
+        return False
+    return not summed_columns(row, amounts, place, least=1)
 
 
 def _is_labelled_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition, label: int) -> bool:
@@ -162,6 +168,25 @@ def _sums_whole_group(row: Row, columns: Sequence[int], above: Iterable[Row]) ->
     return count > _LONG_TABLE and any(0 < total < amount_at(row, at) for at, total in totals.items())
 
 
+def summed_columns(row: Row, columns: Sequence[int], place: RowPosition, *, least: int) -> list[int]:
+    """Those in which one of the last rows is the sum of all the records, with at least so many amounts."""
+    if not (place.earlier and (columns := [at for at in columns if amount_at(row, at)])):
+        return []
+    above, earlier = list(records_above(place)), place.earlier.sums(columns)
+
+    def is_summed(column: int) -> bool:
+        amounts = list(filter(None, (amount_at(other, column) for other in above)))
+        total, count = sum(amounts, earlier[column][0]), len(amounts) + earlier[column][1]
+        is_numbering = amounts == [2, 1]  # rows are numbered 1, 2, 3
+        return count >= least and not is_numbering and is_sum(amount_at(row, column), total, count)
+
+    return list(filter(is_summed, columns))
+
+
+def records_above(place: RowPosition) -> Iterator[Row]:
+    return (other for other in place.above() if cells.filled(other) and not is_named_total(other))
+
+
 def _follows_total(place: RowPosition) -> bool:
     """Whether only rows such as VAT stand between it and a total."""
     for other in filter(cells.filled, place.above()):
@@ -213,6 +238,31 @@ def amount_at(row: Row, column: int) -> Decimal:
     return cells.rough_amount(cells.text_at(row, column)) or Decimal()
 
 
+def amounts_in(column: Sequence[Any]) -> list[Decimal]:
+    """As `amount_at` for each cell, and much quicker if they are written plainly."""
+    try:
+        text = "\0".join(column)
+    except TypeError:  # not all are text
+        text = "\0".join([str(cell or 0) for cell in column])
+    text = text.replace(",", ".")
+    if _PLAIN_AMOUNTS.fullmatch(f"{text}\0") and len(texts := text.split("\0")) == len(column):
+        return [Decimal(each or 0) for each in texts]
+    return [amount_at(column, at) for at in range(len(column))]
+
+
+def odds_against(amounts: Sequence[Decimal]) -> float:
+    """Roughly, how many to one it is that a record equals their sum by chance.
+
+    3000 and 2000 go in steps of a thousand, and their sum is one of only five such amounts.
+    """
+    cents = [round(amount * 100) for amount in amounts if amount]
+    if not (total := abs(sum(cents))):
+        return 0
+    outsize = min(len(cents) / 2, total / max(map(abs, cents)))  # few records are several times any other
+    return total / gcd(*cents) * outsize**2
+
+
 def is_sum(stated: Decimal, total: Decimal, count: int) -> bool:
-    """Each of the amounts in the total may have been rounded."""
+    """Each of the amounts in the total may have been rounded. Among many, that mostly cancels out."""
+    count = min(count, 3 * isqrt(count) + 3)
     return abs(total - stated) <= min(Decimal("0.005") * bool(stated % 1), abs(stated) / 10_000) * count

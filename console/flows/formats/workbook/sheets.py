@@ -39,7 +39,8 @@ class Workbook(Protocol):
 def records_in(workbook: Workbook, options: WorkbookReadOptions) -> Iterator[Batch]:
     sheet = _named(workbook.sheets, options.sheet) if options.sheet else _only_table(workbook)
     batches = _with_gaps(_with_merges(workbook.rows(sheet), sorted(workbook.merges(sheet), reverse=True)))
-    return records_of(batches, options, empty=None, resolve=partial(resolve_cells, options))
+    again = partial(records_in, workbook)
+    return records_of(batches, options, again, empty=None, resolve=partial(resolve_cells, options))
 
 
 def without_result(column: int, line: int) -> Unreadable:
