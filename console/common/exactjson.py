@@ -1,15 +1,26 @@
 """JSON in which numbers keep every digit and fields keep their order."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import msgspec
 
+from console.common.half_characters import spelt_out
+
 MAX_EXPONENT = 1000
 
 encode = msgspec.json.Encoder(decimal_format="number").encode
 decode = msgspec.json.Decoder(float_hook=Decimal).decode
+
+
+def encode_any(value: Any, encoder: Callable[[Any], bytes] = encode) -> bytes:
+    """For what Tickwell keeps of a record for its own use, which half of a character must not prevent."""
+    try:
+        return encoder(value)
+    except UnicodeEncodeError:
+        return encoder(spelt_out(value))
 
 
 def decode_input(text: str | bytes) -> Any:

@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple, Self
 
+from console.common.half_characters import spelt_out
+
 
 class Fate(StrEnum):
     """What is known of a record that a step rejects."""
@@ -31,7 +33,7 @@ class StepError(Exception):
     ) -> None:
         super().__init__(message)
         self.message = message
-        self.detail = detail
+        self.detail: str = spelt_out(detail)
         self.connection = connection  # its code, when the connection's settings are where to fix this
         self.missing = missing  # when adding that row is how to fix this
 

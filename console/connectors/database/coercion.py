@@ -70,8 +70,8 @@ class Coercer:
             try:
                 empty = value is None or (blank and type(value) is str and not value.strip())
                 fitted.append(None if empty else fit(value, column))
-            except CoercionError as fault:
-                faults[len(fitted)] = str(fault)
+            except (CoercionError, UnicodeEncodeError) as fault:
+                faults[len(fitted)] = str(fault) if isinstance(fault, CoercionError) else "holds half of a character"
                 fitted.append(None)
         return fitted, faults
 

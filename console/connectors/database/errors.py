@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from console.common import half_characters
 from console.common.wording import counted
 
 
@@ -20,6 +21,7 @@ TOO_LONG = Diagnosis("A value is too long for its column.", of_record=True)
 TOO_BIG = Diagnosis("A number is too large for its column.", of_record=True)
 BAD_VALUE = Diagnosis("A value is not of the kind that the database expects.", of_record=True)
 BAD_TEXT = Diagnosis("A value holds a character that the database can't store.", of_record=True)
+HALF_CHARACTER = Diagnosis(half_characters.CAUSE, of_record=True)
 
 SYNTAX = Diagnosis("The SQL has a syntax error.")
 NO_SUCH_NAME = Diagnosis("The SQL names a table or column that doesn't exist.")

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from threading import Event, Lock, Thread
 from typing import Any, ClassVar
 
+from console.common import half_characters
 from console.connectors.database import addresses, errors
 from console.connectors.database.declaration import DatabaseConnection
 from console.connectors.database.errors import Diagnosis
@@ -79,7 +80,7 @@ class Session(ABC):
 
     def diagnose(self, error: Any) -> Diagnosis:
         if isinstance(error, UnicodeError):
-            return errors.BAD_TEXT
+            return errors.HALF_CHARACTER if half_characters.is_cause_of(error) else errors.BAD_TEXT
         found = (cause for code in self.error_codes(error) for cause, codes in self.causes.items() if code in codes)
         return next(found, None) or self.diagnose_other(error)
 

@@ -77,5 +77,5 @@ def _digest_of_all(records: Records) -> str:
             else {(): batch.records()}
         )
         for name, values in parts.items():
-            sums[name].update(exactjson.encode(list(values))[1:-1] + b",")
+            sums[name].update(exactjson.encode_any(list(values))[1:-1] + b",")
     return digest([[name, each.hexdigest()] for name, each in sums.items()])

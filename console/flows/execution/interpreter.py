@@ -7,6 +7,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
+from console.common import half_characters
 from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.deliveries.history import spare_unmet
@@ -324,6 +325,8 @@ def _fail_for_unknown(count: int) -> None:
 
 
 def _unexpected(error: Exception) -> StepError:
+    if half_characters.is_cause_of(error):
+        return StepError(half_characters.CAUSE)
     _log(error)
     return StepError(f"Tickwell met an unexpected fault ({type(error).__name__}). The worker's log says where.")
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
+from console.common.half_characters import spelt_out
 from console.flows.host import Host
 from console.flows.records.values import Record, as_json, as_text, clipped
 
@@ -34,7 +35,7 @@ class PayloadRecorder:
         for record in records:
             if not self.wants(step, direction):
                 return
-            line = as_json({field: _shortened(value) for field, value in record.items()})
+            line = as_json({field: _shortened(value) for field, value in spelt_out(record).items()})
             self._sampled[step, direction] += 1
             self._sampled_size[step, direction] += len(line)
             if self._sampled_size[step, direction] <= SAMPLE_SIZE:

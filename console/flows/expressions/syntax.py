@@ -10,6 +10,7 @@ from jinja2 import Environment, TemplateSyntaxError, nodes
 from jinja2.lexer import Lexer, Token
 from jinja2.parser import Parser
 
+from console.common.half_characters import paired
 from console.common.wording import quoted
 from console.flows.expressions.limits import MAX_DEPTH, MAX_EXPRESSION, MAX_TEMPLATE
 from console.flows.records.numbers import MAX_DIGITS, TOO_LONG
@@ -38,13 +39,16 @@ class _Lexer(Lexer):
     def wrap(
         self, stream: Iterable[tuple[int, str, str]], name: str | None = None, filename: str | None = None
     ) -> Iterator[Token]:
-        """Keeps the digits of a number, which Jinja would turn into a float."""
+        """Keeps the digits of a number, which Jinja would turn into a float, and reads \\ud83d\\ude00 as JSON does."""
         for line, kind, text in stream:
             if kind in ("float", "integer") and (len(text) > MAX_DIGITS or re.search(r"[eE][-+]?[\d_]{3}", text)):
                 raise BadExpression(TOO_LONG)
             if kind == "float":
                 exact: Any = Decimal(f"{Decimal(text):f}")
                 yield Token(line, kind, exact)
+            elif kind == "string":
+                [token] = super().wrap([(line, kind, text)], name, filename)
+                yield token._replace(value=paired(token.value))
             else:
                 yield from super().wrap([(line, kind, text)], name, filename)
 

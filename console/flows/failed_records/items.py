@@ -26,7 +26,7 @@ class StoredRecord(Struct, frozen=True):
     @classmethod
     def of(cls, record: Record, fields: Iterable[str] = ()) -> Self:
         absent = tuple(field for field in fields if field not in record)
-        return cls(exactjson.encode(record).decode(), tuple(_times_in(record, ())), absent)
+        return cls(exactjson.encode_any(record).decode(), tuple(_times_in(record, ())), absent)
 
     def record(self) -> Record:
         """What was a time, and has been corrected to something else, stays as it was typed."""

@@ -58,7 +58,7 @@ class Unreadable(Exception):
 Reject = Callable[[Record, Unreadable], None]
 
 
-def _fail(record: Record, fault: Unreadable) -> NoReturn:
+def fail(record: Record, fault: Unreadable) -> NoReturn:
     raise fault
 
 
@@ -80,7 +80,7 @@ class FormatOptions(FieldGroup):
 
 class ReadOptions(FormatOptions):
     tell: Callable[[str], None] = lambda note: None  # adds a line to the step's report
-    reject: Reject = _fail  # sets a bad record aside, or fails
+    reject: Reject = fail  # sets a bad record aside, or fails
     skipped: dict[str, str] = {}  # where the reader puts a first_line and last_line that it passes over
 
     def start(self, context: Context) -> Self:

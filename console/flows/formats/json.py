@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import IO, Any, NoReturn
 
-from console.flows.formats.base import MAX_DEPTH, MAX_RECORD_SIZE, Format, Unreadable
+from console.common import half_characters
+from console.flows.formats.base import MAX_DEPTH, MAX_RECORD_SIZE, Format, Reject, Unreadable, fail
 from console.flows.formats.text import NestedReadOptions, TextWriteOptions, blocks, encoded
 from console.flows.records.batches import Batch, Objects, Origins
 from console.flows.records.portions import portions
@@ -18,16 +19,22 @@ _TOKEN = 20  # a fault this near the end of what has been read may only be a wor
 
 
 def read(file: IO[bytes], options: NestedReadOptions) -> Iterator[Batch]:
-    return batches_of(records_in(blocks(file, options.encoding), options))
+    return batches_of(records_in(blocks(file, options.encoding), options, reject=options.reject))
 
 
-def records_in(pieces: Iterable[str], options: NestedReadOptions, line: int = 1) -> Iterator[tuple[int, Record]]:
+def records_in(
+    pieces: Iterable[str], options: NestedReadOptions, line: int = 1, reject: Reject = fail
+) -> Iterator[tuple[int, Record]]:
     """Each with its line. Any number of documents may follow each other."""
     text = _Text(iter(pieces), line)
     path = options.path.split(".") if options.path else []
     while text.peek():
         for start, value in _items(text, path):
-            yield start, value if isinstance(value, dict) else {"value": value}
+            record = value if isinstance(value, dict) else {"value": value}
+            if text.had_surrogates and (spelt := half_characters.spelt_out(record)) != record:
+                reject(spelt, Unreadable(half_characters.CAUSE, start, quote=as_json(spelt)))
+            else:
+                yield start, record
 
 
 def batches_of(numbered: Iterator[tuple[int, Record]]) -> Iterator[Batch]:
@@ -81,6 +88,7 @@ class _Text:
         self._window = ""
         self._at = self._counted = 0
         self._line = line
+        self.had_surrogates = False  # among the escapes of the last value
 
     def peek(self) -> str:
         """The next character that is not white space, or nothing at the end."""
@@ -130,8 +138,6 @@ class _Text:
                 raise
             except RecursionError:
                 raise self._fault(f"Lists and objects are nested more than {MAX_DEPTH} deep.") from None
-            except UnicodeError:
-                raise self._fault("A \\u escape in this record is only half of a character.") from None
             except (ValueError, ArithmeticError):
                 raise self._fault("A number in this record is too long.") from None
             self._at = end
@@ -141,8 +147,7 @@ class _Text:
         """Refuses here, where the line is known, what no later step could store."""
         if end - self._at > 2 * MAX_DEPTH and isinstance(value, dict | list) and _depth(value) > MAX_DEPTH:
             raise RecursionError
-        if _SURROGATE.search(self._window, self._at, end):
-            as_json(value)
+        self.had_surrogates = bool(_SURROGATE.search(self._window, self._at, end))
 
     def line(self) -> int:
         self._line += self._window.count("\n", self._counted, self._at)

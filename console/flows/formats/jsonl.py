@@ -17,7 +17,9 @@ _INDENTED = re.compile(r"\s*(?:\[|\{[ \t]*[\r\n])")  # plain JSON, under the wro
 def read(file: IO[bytes], options: NestedReadOptions) -> Iterator[Batch]:
     pieces = blocks(file, options.encoding)
     text = chain([start := next(pieces)], pieces)
-    return batches_of(records_in(text, options) if _INDENTED.match(start) else _records(Lines(text), options))
+    if _INDENTED.match(start):
+        return batches_of(records_in(text, options, reject=options.reject))
+    return batches_of(_records(Lines(text), options))
 
 
 def _records(text: Lines, options: NestedReadOptions) -> Iterator[tuple[int, Record]]:

@@ -9,6 +9,7 @@ from typing import IO, Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
+from console.common import half_characters
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
 from console.flows.formats.base import BLOCK, MAX_RECORD_SIZE, ReadOptions, Unreadable, WriteOptions
@@ -122,6 +123,8 @@ def encoded(texts: Iterable[str], encoding: str) -> Iterator[bytes]:
     try:
         yield from map(encoder.encode, texts)
     except UnicodeEncodeError as error:
+        if half_characters.is_cause_of(error):  # which no other encoding would mend
+            raise
         message = f"A record holds a character that {encoding.upper()} does not have. Choose UTF-8 as the encoding."
         near = error.object[max(0, error.start - 30) : error.end + 30]
         raise StepError(message, detail=f"{message} It is {error.object[error.start]!a}, in {near!r}.") from None

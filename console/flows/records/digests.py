@@ -19,7 +19,7 @@ _CANONICAL = {str, int, bool, date, NoneType}  # types whose values have only on
 
 
 def digest(value: object) -> str:
-    return blake2b(exactjson.encode(value), digest_size=DIGEST_LENGTH // 2).hexdigest()
+    return blake2b(exactjson.encode_any(value), digest_size=DIGEST_LENGTH // 2).hexdigest()
 
 
 def content_digests(batch: Batch) -> list[str]:
@@ -48,8 +48,8 @@ def as_read(batch: Batch) -> list[str]:
 
 
 def _of_rows(fields: list[str], rows: list[tuple[object, ...]]) -> list[str]:
-    start = blake2s(exactjson.encode(fields), digest_size=8).digest()
-    lines = _ENCODER.encode_lines(rows).splitlines()
+    start = blake2s(exactjson.encode_any(fields), digest_size=8).digest()
+    lines = exactjson.encode_any(rows, _ENCODER.encode_lines).splitlines()
     return [blake2s(start + line).hexdigest()[:DIGEST_LENGTH] for line in lines]
 
 

@@ -9,6 +9,7 @@ from types import NoneType
 from typing import Any
 
 from console.common import exactjson
+from console.common.half_characters import spelt_out
 from console.common.wording import quoted
 from console.flows.errors import RecordError
 from console.flows.records.files import File
@@ -116,7 +117,7 @@ def _with_times_as_text(value: Any) -> Any:
 
 def shown(value: Any) -> str:
     """A value as an error's detail quotes it."""
-    return kind_of(value) if value is None or type(value) is File else quoted(as_text(value))
+    return kind_of(value) if value is None or type(value) is File else quoted(as_text(spelt_out(value)))
 
 
 def clipped(text: str, length: int) -> str:

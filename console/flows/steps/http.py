@@ -4,6 +4,7 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import Any, ClassVar, Literal
 
+from console.common import half_characters
 from console.flows.context import Context
 from console.flows.errors import Fate, RecordError, StepError
 from console.flows.execution.unmatched import SETTING, handle_unmatched
@@ -205,6 +206,12 @@ class Http(HttpSettings):
             raise error.as_step_error().within("The rest of a list within a record") from None
 
     def _call(self, context: Context, subject: Record | list[Record] | None = None) -> Call:
+        try:
+            return self._build_call(context, subject)
+        except UnicodeEncodeError:
+            raise RecordError(half_characters.CAUSE) from None
+
+    def _build_call(self, context: Context, subject: Record | list[Record] | None) -> Call:
         path = requests.path_of(self.path, context)
         values = requests.query_values(self.query, context, self.path.source)
         if self.method == "DELETE" and any(is_empty(values[name]) and each.uses for name, each in self.query.items()):

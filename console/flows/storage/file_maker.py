@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from console.common import exactjson, half_characters
 from console.common.errors import Problem
 from console.flows.context import Context
-from console.flows.errors import StepError
+from console.flows.errors import RecordError, StepError
 from console.flows.formats.base import Passes, WriteOptions, naming_record
 from console.flows.formats.registry import WRITE_OPTIONS, format_of, format_to_write, layout_problems, name_fault
 from console.flows.formats.text import TextWriteOptions
+from console.flows.records.batches import Batch
 from console.flows.records.files import File
 from console.flows.records.store import Records
 from console.flows.records.values import clipped
@@ -32,18 +34,23 @@ class FileMaker:
 
     def fitting(self, records: Records) -> Records:
         """Those that the format can hold. The others are rejected."""
-        context, options = self._context, self._options
-        if type(options).check is WriteOptions.check:
+        context, batches = self._context, Passes(records, self._context.control)
+        if type(self._options).check is WriteOptions.check and not any(map(_has_half_character, batches)):
             return records
-        parts = (part for batch in records.batches() for part, _ in context.attempt(batch, options.check))
+        parts = (part for batch in records.batches() for part, _ in context.attempt(batch, self._check))
         fitting = context.collect(parts, records.fields)
         fitting.whole = records
         return fitting
 
+    def _check(self, batch: Batch) -> None:
+        if _has_half_character(batch):
+            raise RecordError(half_characters.CAUSE)
+        self._options.check(batch)
+
     def require_fit(self, records: Records, why: str) -> None:
         for batch in Passes(records, self._context.control):
             try:
-                naming_record(batch, self._options.check)
+                naming_record(batch, self._check)
             except StepError as error:
                 raise StepError(f"{error.message} {why}", detail=error.detail and f"{error.detail} {why}") from None
 
@@ -53,7 +60,11 @@ class FileMaker:
         if archive and "." not in inner:
             inner += f".{self.format.name if self.format.has_ending else 'txt'}"
         chunks = self.format.write(Passes(records, context.control, context.progress), records.fields, self._options)
-        file = File(inner, chunks, self.format.media_type)
+        try:
+            file = File(inner, chunks, self.format.media_type)
+        except UnicodeEncodeError:
+            self.require_fit(records, "No file can hold that.")
+            raise
         if context.limit:
             context.result.preview = self._preview(file)
         return encrypted(packed(file, self._name, archive, context), self._name, self._pgp, context)
@@ -69,6 +80,14 @@ class FileMaker:
         if len(lines) > 2 * PREVIEW_LINES:
             lines[PREVIEW_LINES:-PREVIEW_LINES] = ["…"]
         return [clipped(line, 2000) for line in lines]
+
+
+def _has_half_character(batch: Batch) -> bool:
+    try:
+        exactjson.encode([list(batch.column(field)) for field in batch.fields])
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
 def file_problems(field: str, name: str, values: Mapping[str, Any]) -> Iterator[Problem]:

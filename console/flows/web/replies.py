@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
+from console.common.half_characters import CAUSE
 from console.common.wording import no_such, quoted
-from console.flows.errors import StepError
+from console.flows.errors import RecordError, StepError
 from console.flows.formats.base import Unreadable
 from console.flows.formats.registry import FORMATS, FormatReader
 from console.flows.records.values import Record, kind_of
@@ -25,6 +26,7 @@ _MEDIA_TYPES = {
     if format.is_text and format.has_ending
 }
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*>")
+_ESCAPES = re.compile(r"\\(?i:ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..)|.)")  # of JSON
 _WRAPPING_WORDS = re.compile("data|items|results?|records|rows|value|entries|elements|content|list|response|d")
 
 
@@ -110,6 +112,9 @@ def page_of(reply: Reply, call: Call, format: str | None, path: str, reader: For
         return _file_page(reply, named, path, reader)
     if reply.media_type == "text/plain" and not (path or format or reply.text.lstrip().startswith(("{", "["))):
         return ReplyPage(reply, NOT_JSON, is_text, is_text, is_list=False)
+    if half := next((found for found in _ESCAPES.finditer(reply.text) if found["half"]), None):
+        error = RecordError(CAUSE, detail=f"{CAUSE} It ends {quoted(reply.text[: half.end()][-40:])}.")
+        raise error.within("The reply")
     cause = "The reply is not valid JSON. If it is CSV, XML or JSON Lines, choose that under “Format” (format)."
     if "html" in reply.media_type:
         cause = "The reply is a web page, not JSON. Check the path and the connection's sign-in."

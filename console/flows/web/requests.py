@@ -55,6 +55,7 @@ def headers_of(templates: Mapping[str, Template], context: TemplateContext) -> d
     for name, text in headers.items():
         if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", text):
             raise RecordError(f"The value for the header {name} holds a line break or another control character.")
+        text.encode()  # half of a character fails here, before the call is logged
     return headers
 
 

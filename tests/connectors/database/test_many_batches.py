@@ -1,5 +1,7 @@
 """The next batch is prepared, and the next rows are fetched, ahead of their turn. None of that may show."""
 
+import re
+
 import pytest
 
 from console.flows.errors import StepError
@@ -26,11 +28,14 @@ def test_each_record_of_a_later_batch_is_written_or_set_aside(host, sql):
     assert sql("select * from t order by id") == [(n, f"n{n}") for n in range(1, 4101) if n not in changes]
 
 
-@only("postgresql")
-def test_a_record_whose_statement_cannot_be_built_is_named(host, sql):
-    ran = run([WRITE], host, given=named(1100, {1050: {"name": "\ud800"}}))
-    assert ran.failure.message == "Record 1050: A value holds a character that the database can't store."
+@pytest.mark.parametrize("half", ["\ud800", chr(0xDC80), ["\ud800"]], ids=["first", "second", "in a list"])
+def test_a_record_with_half_of_a_character_is_named_or_set_aside(host, sql, half):
+    given = named(1100, {1050: {"name": half}})
+    ran = run([WRITE], host, given=given)
+    assert re.match("Record 1050: .* half of a character", ran.failure.message)
     assert sql("select count(*) from t") == [(0,)]
+    ran = run([WRITE | {"on_error": "set_aside"}], host, given=given)
+    assert (ran.report("save").set_aside, sql("select count(*) from t")) == (1, [(1099,)])
 
 
 @only("sqlite")
