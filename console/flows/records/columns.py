@@ -35,10 +35,10 @@ def on_filled(work: Callable[[Column], Column | None], column: Column) -> Column
     is_filled = column if are_all_empty else [bool(value) or value not in (None, "") for value in column]
     if not (values := list(compress(column, is_filled))):
         return [None] * len(column)
-    if (results := work(values)) is None:
-        return None
+    if (results := work(values)) is None or len(values) == len(column):
+        return results
     following = iter(results)
-    return [next(following) if filled else None for filled in is_filled]
+    return typed([next(following) if filled else None for filled in is_filled], types_in(results) | {NoneType})
 
 
 def as_texts(column: Column) -> Column:

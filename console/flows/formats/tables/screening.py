@@ -78,7 +78,8 @@ class Screen:
         return {
             at
             for text in self._labels.values()
-            for word in filter(text.__contains__, TOTAL_WORDS)
+            for word in TOTAL_WORDS
+            if all(map(text.__contains__, word)) and word in text  # a letter is much quicker to look for than a word
             for at, cell in enumerate(text.split("\0")[: len(rows)])
             if word in cell
         }
