@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from time import monotonic
+from types import NoneType
 from typing import Any
 
 from console.common import wal
@@ -29,6 +30,10 @@ _COLLATIONS: dict[str, Difference] = {"NOCASE": "case", "RTRIM": "padding"}
 _ABOUT_THE_SQL = re.compile(r"no such|near |ambiguous|incomplete|table |You can only|not authorized|wrong number")
 # These would act on Tickwell's own database too, which is open in the same process.
 _PROCESS_PRAGMAS = {"hard_heap_limit", "soft_heap_limit", "temp_store_directory", "data_store_directory"}
+
+# These change no value. Without them the library searches for an adapter each time, which takes twice as long.
+sqlite3.register_adapter(NoneType, {}.get)
+sqlite3.register_adapter(bool, int)
 
 
 class SQLiteDriver(Driver):
