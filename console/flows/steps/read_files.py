@@ -326,6 +326,7 @@ def _with_one_spelling(batches: Iterator[Batch]) -> Iterator[Batch]:
     spellings: dict[str, str] = {}
     for batch in batches:
         if isinstance(batch, ColumnBatch):
-            columns = {spellings.setdefault(name.casefold(), name): cells for name, cells in batch.columns.items()}
-            batch = ColumnBatch(columns, batch.origins) if len(columns) == len(batch.columns) else batch
+            own = {spellings.setdefault(name.casefold(), name): name for name in batch.fields}
+            if len(own) == len(batch.fields) and own.keys() != batch.columns.keys():
+                batch = ColumnBatch({field: batch.columns[name] for field, name in own.items()}, batch.origins)
         yield batch

@@ -17,6 +17,7 @@ from console.flows.formats.tables.sample import RowPosition, RowSample
 from console.flows.formats.tables.screening import Screen
 from console.flows.formats.tables.totals import is_total, may_be_record
 from console.flows.records.batches import Batch, Column, ColumnBatch, Origins, free_name
+from console.flows.records.packing import PackedTable, pack
 
 LOOK_AHEAD = 30
 
@@ -63,7 +64,7 @@ class TableBody:
         lengths = [min(len(row), MAX_COLUMNS) for row in records if empty is not None]
         self._width = max(self._span, max(set(lengths), key=lengths.count, default=0))  # with any trailing delimiters
         self._screen = Screen(header, self._sample.usual, empty=empty, for_totals=options.total_row != "keep")
-        self._above: Sequence[Column] = []  # the batch before
+        self._above: Sequence[Row] = []  # the batch before
         self._earlier = EarlierRows(self._sample, self._names, read_again)
         self._apart = self._is_long = False
         self._count = 0  # records, good or bad, since the last line that counted them
@@ -152,8 +153,10 @@ class TableBody:
                 waiting.append(at + 1)
         self._screen.learn(blank, others)
         dropped = {*blank, *others}
-        self._above, self._apart, self._count = columns, after_gap == len(rows), self._count + len(rows) - len(dropped)
+        self._above, self._apart, self._count = rows, after_gap == len(rows), self._count + len(rows) - len(dropped)
         table = ColumnBatch({name: columns[column] for column, name in self._names.items()}, Origins(lines=lines))
+        if not ends:  # while the cells are in the processor's cache. They are then freed by row, as they were made
+            table = PackedTable(pack(table), table.origins, len(table))
         return table.where([at not in dropped for at in range(len(rows))]) if dropped else table
 
     def _tail(self, rows: Sequence[Row]) -> int:
@@ -276,7 +279,7 @@ def end_of(rows: Sequence[Row]) -> int:
     return next((at + 1 for at in reversed(range(len(rows))) if filled(rows[at])), 0)
 
 
-def _upwards(rows: Sequence[Row], at: int, earlier: Sequence[Column]) -> Iterator[Row]:
-    """The rows above one, going on into the columns of the batch before."""
+def _upwards(rows: Sequence[Row], at: int, earlier: Sequence[Row]) -> Iterator[Row]:
+    """The rows above one, going on into the batch before."""
     yield from map(rows.__getitem__, range(at - 1, -1, -1))
-    yield from zip(*map(reversed, earlier), strict=True)
+    yield from reversed(earlier)
