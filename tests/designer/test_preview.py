@@ -1,5 +1,6 @@
 """A step's output shows unasked, where that only reads."""
 
+import html
 import os
 import re
 
@@ -111,3 +112,21 @@ def test_a_kept_file_still_names_the_line_of_a_bad_value(designer, tmp_path):
     file.unlink()
     assert "line 3" in fresh
     assert output(designer, "rows") == fresh
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "settings"),
+    [
+        ("name,pay\nAnn,1.200", "1200, with a decimal comma", {"decimal": ","}),
+        ("Ann,Absent\nBob,100", "No, it is a record", {"header_row": 0, "columns": ["Column A", "Column B"]}),
+    ],
+)
+def test_what_only_a_person_can_know_of_a_file_is_asked_once(designer, server, text, answer, settings):
+    server.on("*", Answer(text))
+    designer.load(call := CALL | {"format": "csv"}, at="steps.0")
+    output(designer, "call")
+    [value] = re.findall(f'name="answer" value="([^"]*)"[^>]*>{answer}<', output(designer, "call"))
+    designer.change({"answer": html.unescape(value)}, do="answer", of="call")
+    assert designer.steps == [call | {"reading": settings}]
+    assert 'name="answer"' not in (after := output(designer, "call"))
+    assert "<td>Ann</td>" in after

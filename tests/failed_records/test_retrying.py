@@ -59,6 +59,15 @@ def test_a_record_is_refused_once_a_run_that_then_failed_has_sent_a_newer_versio
     assert (payroll.states(), payroll.bank.paid[2:]) == (["delivered"], [(2, 50), (3, 50)])
 
 
+def test_a_number_in_doubt_is_read_by_the_mark_that_has_since_been_stated(payroll):
+    payroll.drop("may.csv", "id;pay\n1;950\n2;1.200\n")
+    write = INSERT | {"from": "files"}
+    payroll.build([FILES, write]).run()
+    [item] = payroll.items()
+    payroll.build([FILES | {"decimal": ","}, write]).retry(item["id"])
+    assert payroll.sql("select * from paid") == [(1, 950), (2, 1200)]
+
+
 def test_a_row_that_could_not_be_read_is_corrected_first(payroll):
     payroll.drop("may.csv", "id,pay\n1,10\n2,1,000\n3,30\n")
     payroll.build([FILES, NUMBERS, INSERT]).run()

@@ -11,6 +11,13 @@ def loader(sql, use, partner):
     return use("csv-to-database", source="partner", database="erp", table="orders")
 
 
+def test_numbers_are_read_as_the_template_was_told(sql, use, partner):
+    sql("create table orders (id integer primary key, quantity integer)")
+    (partner / "a.csv").write_text("id,quantity\n1,2.000\n")
+    use("csv-to-database", source="partner", database="erp", table="orders", decimal=",").go()
+    assert sql("select * from orders") == [(1, 2000)]
+
+
 def test_files_that_a_failed_run_read_are_loaded_by_the_next(sql, loader, partner):
     (partner / "a.csv").write_text("ID;Quantity\n1;5\n2;many\n")
     run = loader.go()

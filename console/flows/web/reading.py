@@ -5,9 +5,7 @@ from typing import Literal
 from console.flows.fields import FieldGroup, FieldNames, Kind, setting
 from console.flows.formats.csv import QUOTES, Delimiter
 from console.flows.formats.registry import FORMATS, with_options
-from console.flows.formats.tables.options import SKIP_OR_KEEP
-
-SkipOrKeep = Literal["skip", "keep"] | None
+from console.flows.formats.tables.options import DECIMAL_MARKS, NO_HEADER, SKIP_OR_KEEP, TOTAL_ROW
 
 
 @with_options(
@@ -27,13 +25,18 @@ SkipOrKeep = Literal["skip", "keep"] | None
 )
 class ReplyReading(FieldGroup):
     delimiter: Delimiter = setting(Kind.TEXT, "Delimiter", "If empty, it is found.", default="")
-    header_row: int | None = setting(Kind.NUMBER, "Header row", "Its line.", default=None, ge=1, le=1000)
-    columns: FieldNames = setting(Kind.NAMES, "Columns", "Their names, if the reply has no header.", default=[])
-    total_row: SkipOrKeep = setting(
-        Kind.CHOICE, "Total row", "For a row that looks like a total.", default=None, labels=SKIP_OR_KEEP
+    header_row: int | None = setting(
+        Kind.NUMBER, "Header row", "Its line, or 0 if there is none.", default=None, ge=NO_HEADER, le=1000
     )
-    notes: SkipOrKeep = setting(
+    columns: FieldNames = setting(Kind.NAMES, "Columns", "Their names, if the reply has no header.", default=[])
+    total_row: Literal["skip", "keep", "skip_unchecked"] | None = setting(
+        Kind.CHOICE, "Total row", "For a row that looks like a total.", default=None, labels=TOTAL_ROW
+    )
+    notes: Literal["skip", "keep"] | None = setting(
         Kind.CHOICE, "Notes", "For rows that look like notes or footers.", default=None, labels=SKIP_OR_KEEP
+    )
+    decimal: Literal[".", ","] | None = setting(
+        Kind.CHOICE, "Numbers look like", "It settles whether 1.200 is 1.2.", default=None, labels=DECIMAL_MARKS
     )
     quotes: Literal["enclose", "text"] | None = setting(
         Kind.CHOICE, "Quotation marks", "Whether they enclose values or are part of them.", default=None, labels=QUOTES

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from console.common.errors import Forbidden, Invalid
 from console.common.validation import parse
 from console.flows.dry_run import Sample
+from console.flows.formats.tables.options import TableReadOptions
 from console.flows.records.results import SIDES
 from console.integrations.designer import automatic_try, dry_run, problems
 from console.integrations.designer.draft import Draft
@@ -87,11 +88,13 @@ def _grid(sample: Sample, caption: str) -> Grid:
 def answer(draft: Draft, id: str, settings: str) -> None:
     """Writes the answer to one of a step's questions into the step."""
     try:
-        node = draft.by_id[id]
-        names, given = {field.name for field in node.model.form()}, json.loads(settings)
-        step = node.step | {name: value for name, value in given.items() if name in names}
+        node, given = draft.by_id[id], json.loads(settings)
+        given = {name: value for name, value in given.items() if name in TableReadOptions.model_fields}
     except (KeyError, ValueError, AttributeError):
         raise Invalid("This page is out of date. Reload it and try again.") from None
+    if "reading" in node.model.model_fields:  # where a call keeps them
+        given = {"reading": (node.step.get("reading") or {}) | given}
+    step = node.step | given
     parse(node.model, step)
     node.step.update(step)
     draft.save()

@@ -66,7 +66,7 @@ class Typing(NamedTuple):
 TEXT = ColumnReading("text", "Text", "text", (("text", ""),))
 WHOLE = ColumnReading("whole", "Whole number", "integer", (("int", ""),))
 WHOLE_COMMA = ColumnReading("whole ,", "Whole number: 1.234", "integer", (("comma", ""), ("int", "")))
-NUMBER = ColumnReading("number", "Number", "decimal", (("number", ""),))  # by the mark that each later file shows
+NUMBER = ColumnReading("number", "Number, as each file writes it", "decimal", (("number", ""),))
 POINT = ColumnReading("number .", "Number: 1,234.50", "decimal", (("point", ""),), "point")
 COMMA = ColumnReading("number ,", "Number: 1.234,50", "decimal", (("comma", ""),), "comma")
 DATE = ColumnReading("date", "Date", "date", (("date", ""),))

@@ -30,12 +30,12 @@ class _SourceBlanks(GalleryTemplate):
         default="*.csv",
         picker="files",
     )
-    decimal: Literal[".", ","] | None = setting(
+    decimal: Literal["", ".", ","] = setting(
         Kind.CHOICE,
         "Their numbers look like",
         "It settles whether 1.200 is 1.2 or twelve hundred.",
         labels=DECIMAL_MARKS,
-        default=None,
+        default="",
     )
 
 

@@ -1,5 +1,6 @@
 """The options that all formats with rows and columns share."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, Literal, Self
@@ -16,6 +17,7 @@ from console.flows.records.store import Records
 NO_HEADER = 0
 DECIMAL_MARKS = {"": "As each file shows", ".": "1,234.50", ",": "1.234,50"}
 SKIP_OR_KEEP = {"": "Fail if in doubt", "skip": "Skip", "keep": "Keep as records"}
+TOTAL_ROW = SKIP_OR_KEEP | {"skip_unchecked": "Skip, even if it may be a record"}
 
 
 class TableReadOptions(ColumnOptions, ReadOptions):
@@ -32,7 +34,7 @@ class TableReadOptions(ColumnOptions, ReadOptions):
         Kind.CHOICE,
         "Total row",
         "What to do with a row that looks like a total.",
-        labels=SKIP_OR_KEEP | {"skip_unchecked": "Skip, even if it may be a record"},
+        labels=TOTAL_ROW,
         default=None,
         advanced=True,
     )
@@ -78,8 +80,10 @@ class TableReadOptions(ColumnOptions, ReadOptions):
         records.stated_mark = self.decimal or ""
         if context.limit and (found := unsettled(records)):  # only a dry run has someone to ask
             field, value = found
+            point, comma = (re.sub(r"(?<=\.\d)0+$", "", respelt(value, mark).strip()) for mark in ".,")
             answers = {
-                f"{respelt(value, mark).strip()}, as in {DECIMAL_MARKS[mark]}": {"decimal": mark} for mark in ".,"
+                f"{point}, with a decimal point": {"decimal": "."},
+                f"{comma}, with a decimal comma": {"decimal": ","},
             }
             self.ask(OpenQuestion(f"What number is {value.strip()}, under “{field}”?", answers))
         return records
