@@ -57,7 +57,7 @@ def _asked(connection: Connection, table: str) -> FirstRows:
     try:
         return asking.ask(connection, partial(_read, table))
     except StepError as error:
-        raise Conflict(error.message) from None
+        raise Conflict(f"The table “{table}” can't be shown. {error.message}") from None
 
 
 def _read(table: str, database: Database) -> FirstRows:

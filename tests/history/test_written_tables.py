@@ -1,34 +1,45 @@
-"""A run leads to the rows of the table that it wrote to."""
+"""The link from a run's step to the table that it wrote to."""
+
+import pytest
 
 from console.accounts.roles import Role
-from console.audit.models import Entry
-from tests.failed_records.conftest import READ, payroll  # noqa: F401
-from tests.support.clients import Api, add_user, signed_in
+from tests.support.clients import add_user, signed_in
+from tests.support.databases import Scratch
+from tests.support.feeds import Feed
 
-LOAD = {"id": "load", "type": "sql_write", "connection": "hr", "from": "people", "table": "paid"}
+READ = {"id": "people", "type": "sql_query", "connection": "hr", "sql": "values (1), (2), (3)"}
+WRITE = {"id": "save", "type": "sql_write", "connection": "hr", "table": "copies", "from": "people"}
 
 
-def test_the_rows_are_for_builders_who_may_use_the_connection(payroll, api, pages):  # noqa: F811
-    run = payroll.build([READ | {"sql": "select id, abs(pay) as pay from people"}, LOAD]).run()["id"]
-    path = f"/runs/{run}/tables/load"
-    assert f'href="{path}/"' in pages.get(f"/runs/{run}/").text
-    assert "<td>30</td>" in pages.get(f"{path}/").text
-    payroll.sql("with n(i) as (select 1 union all select i + 1 from n limit 5000) insert into paid select i, 0 from n")
-    found = api.get(path)
-    assert (found["rows"][0], len(found["rows"]), found["has_more"]) == ({"id": 1, "pay": 10}, 100, True)
-    assert Entry.objects.filter(action="export.download").count() == 2
-    api.get(f"/runs/{run}/tables/people", status=404)
+@pytest.fixture
+def sql(tmp_path):
+    return Scratch("sqlite", f"sqlite:///{tmp_path}/hr.db")
 
-    database = {"type": "database", "url": f"sqlite:///{payroll.folder}/hr.db"}
-    api.put("/connections/hr", database | {"granted_to": {"roles": [Role.USER]}})
-    operator = add_user("cy", Role.USER)
-    Api(operator).get(path, status=403)
-    assert path not in signed_in(operator).get(f"/runs/{run}/").text
 
-    api.put("/connections/hr", database | {"granted_to": {}})
-    stranger = add_user("ben", Role.DEVELOPER)
-    Api(stranger).get(path, status=403)
-    assert path not in signed_in(stranger).get(f"/runs/{run}/").text
+@pytest.fixture
+def run(engine, api, sql):
+    sql("create table copies (column1)")
+    api.put("/connections/hr", {"type": "database", "url": sql.url})
+    run_id = Feed(api, [READ, WRITE]).submit()
+    engine.work()
+    return f"/runs/{run_id}/"
 
-    payroll.sql("drop table paid")
-    assert "paid" in api.get(path, status=409)["detail"]
+
+def test_only_builders_who_may_use_the_connection_are_offered_it_and_shown_it(run, api):
+    def seen_by(role, name):
+        pages = signed_in(add_user(name, role))
+        return "See the table" in pages.get(run).text, pages.get(f"{run}tables/save/").status_code
+
+    assert seen_by(Role.DEVELOPER, "ungranted") == (False, 403)
+    api.put("/connections/hr", api.get("/connections/hr") | {"granted_to": {"roles": Role.values}})
+    builders = (Role.ADMINISTRATOR, Role.DEVELOPER)
+    for role in Role:
+        assert seen_by(role, role.name.lower()) == ((True, 200) if role in builders else (False, 403)), role
+
+
+def test_it_shows_the_table_as_it_is_now(run, sql, pages):
+    assert "Its 3 rows" in pages.get(f"{run}tables/save/").text
+    sql("delete from copies")
+    assert "It has no rows now" in pages.get(f"{run}tables/save/").text
+    sql("drop table copies")
+    assert "The table “copies” can&#x27;t be shown" in pages.get(f"{run}tables/save/").text
