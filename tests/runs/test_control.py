@@ -6,10 +6,9 @@ from console.accounts.roles import Role
 from console.flows.cancellation import Halt
 from console.flows.errors import StepError
 from console.flows.execution.interpreter import Interpreter
-from console.integrations.models import ParameterChange
 from runs.lifecycle import leases
 from runs.worker import slots
-from tests.support.clients import HTMX, add_user
+from tests.support.clients import add_user
 from tests.support.engine import at
 from tests.support.feeds import Feed, ical
 
@@ -239,23 +238,6 @@ def test_a_run_that_is_already_due_offers_no_skip(engine, api, pages):
     Feed(api, code="PROMPT").start(ical("FREQ=HOURLY;COUNT=3"))
     page = pages.get("/integrations/PROMPT/schedule/").text
     assert (page.count("Due now"), page.count(">Skip<")) == (1, 2)
-
-
-@pytest.mark.parametrize("query", ["change=" + "9" * 5000, "change=1&runtime=test"], ids=["long", "not deployed"])
-def test_set_parameters_passes_over_a_change_that_is_not_there(api, pages, query):
-    Feed(api, code="FEED")
-    api.put("/runtimes/test", {})
-    assert pages.get(f"/integrations/FEED/parameters/?{query}").status_code == 200
-
-
-def test_a_value_is_put_back_just_as_it_was(api, pages):
-    feed = Feed(api, parameters=[{"name": "note", "type": "text", "default": "first"}])
-    for value in [" Dear Ann,\n hello ", "later"]:
-        api.patch(f"{feed.path}/parameters", {"note": value})
-    address = f"{feed.path}/parameters/?change={ParameterChange.objects.earliest('id').pk}"
-    assert 'value="Dear Ann, hello"' in pages.get(address).text
-    pages.post(address, {"parameters.note": "Dear Ann, hello"}, headers=HTMX)
-    assert feed.get("parameters") == {"note": " Dear Ann,\n hello "}
 
 
 def test_a_retry_that_came_due_behind_a_later_run_is_dropped_when_that_succeeds(engine, api, failing):

@@ -1,13 +1,12 @@
-"""The form that gives parameters new values, and says beforehand what those will bring about."""
+"""The forms that give parameters new values, and say beforehand what those will bring about."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any, NamedTuple
 
 from django import forms
 from django.utils import timezone
 
-from console.common.errors import Invalid
+from console.common.errors import Invalid, NotFound
 from console.flows.parameters import Parameter
 from console.flows.records.values import as_text
 from console.integrations import parameters
@@ -26,8 +25,7 @@ class ParameterRow(NamedTuple):
 class ParametersForm(Form):
     """A box for a new value of each of a deployment's parameters. One that is left empty is not typed."""
 
-    def __init__(self, deployment: Deployment, *args: Any, earlier: str = "") -> None:
-        """`earlier` is the id of a change whose value is to be put back."""
+    def __init__(self, deployment: Deployment, *args: Any) -> None:
         super().__init__(*args)
         self.deployment = deployment
         self.declared = [each for each in parameters.declared(deployment) if not each.is_file]
@@ -36,13 +34,6 @@ class ParametersForm(Form):
             field = self.fields[f"parameters.{parameter.name}"] = _field_for(parameter)
             field.label = parameter.name
             field.widget.attrs["aria-label"] = f"New value of {parameter.name}"
-        self.earlier = {}
-        if deployment.pk and (change := deployment.parameter_changes.filter(pk=number_in(earlier) or 0).first()):
-            self.earlier = parameters.values(
-                [p for p in self.declared if change.name in p.names], {change.name: change.value}
-            )
-        for name, value in self.earlier.items():
-            self.initial[f"parameters.{name}"] = value if isinstance(value, datetime) else _on_one_line(value)
 
     def kept_values(self) -> dict[str, str]:
         return {f"parameters.{name}": as_text(value) for name, value in self.current.items()}
@@ -53,14 +44,12 @@ class ParametersForm(Form):
     def typed(self) -> dict[str, Any]:
         values = {parameter.name: self.cleaned_data.get(f"parameters.{parameter.name}") for parameter in self.declared}
         typed = {name: value for name, value in values.items() if value not in (None, "")}
-        # What is put back is the stored value, even if its box can't show it: empty, spaced or of several lines.
-        typed |= {name: value for name, value in self.earlier.items() if values[name] == _on_one_line(value)}
         return parameters.read(self.declared, typed, timezone.get_current_timezone())
 
     def typed_so_far(self) -> dict[str, Any]:
         self.is_valid()
         try:
-            return self.typed() if self.is_bound else self.earlier
+            return self.typed() if self.is_bound else {}
         except Invalid:
             return {}
 
@@ -71,8 +60,28 @@ class ParametersForm(Form):
         return parameters.set_back(self.deployment, self.declared, self.current | self.typed_so_far())
 
 
-def _on_one_line(value: Any) -> str:
-    return " ".join(as_text(value).split())
+class PutBackForm(ParametersForm):
+    """It has no box, since none holds every value exactly: an empty text, say, or a time with a fraction."""
+
+    def __init__(self, deployment: Deployment, change_id: str, *args: Any) -> None:
+        super().__init__(deployment, *args)
+        change = deployment.parameter_changes.filter(pk=number_in(change_id) or 0).first() if deployment.pk else None
+        if not (change and (found := [each for each in self.declared if change.name in each.names])):
+            raise NotFound("That value is no longer in the history of one of this integration's parameters.")
+        self.name = found[0].name
+        self.now = self.current[self.name]
+        self.earlier = parameters.values(found, {change.name: change.value})[self.name]
+        # It stands for the value, so that a change since the dialog was opened is noticed.
+        self.fields = {"put_back": forms.CharField(label=self.name, initial="yes", widget=forms.HiddenInput)}
+
+    def kept_values(self) -> dict[str, str]:
+        return {"put_back": as_text(self.now)}
+
+    def typed(self) -> dict[str, Any]:
+        return {self.name: self.earlier}
+
+    def typed_so_far(self) -> dict[str, Any]:
+        return self.typed()
 
 
 def _field_for(parameter: Parameter) -> forms.Field:

@@ -14,7 +14,7 @@ from console.common.validation import parse
 from console.integrations import parameters
 from console.integrations.activation import is_behind_draft
 from console.pages.schedules import forms
-from console.pages.schedules.parameters_form import ParametersForm
+from console.pages.schedules.parameters_form import ParametersForm, PutBackForm
 from console.pages.shared import requested
 from console.pages.shared.access import render_needing_access, requires
 from console.pages.shared.dialogs import confirm, form_dialog
@@ -65,14 +65,15 @@ def consequences(request: Request, code: str) -> HttpResponse:
 @requires(Ability.OPERATE)
 def set_parameters(request: Request, code: str) -> HttpResponse:
     deployment = requested.deployment(request, code)
-    # Putting a value back opens this dialog with that value filled in.
-    make = partial(ParametersForm, deployment, earlier=request.GET.get("change", ""))
+    change = request.GET.get("change")  # from a parameter's history, whose value is to be put back
+    make = partial(PutBackForm, deployment, change) if change else partial(ParametersForm, deployment)
     form = edit_form(request, make, parameters.snapshot(deployment, parameters.current(deployment)))
     if form.is_valid():
         with form.showing_refusals():
             parameters.change(deployment, form.typed(), by=request.user, seen=form.seen)
             return done(request, "Saved the parameters.")
-    return render_needing_access(request, "schedules/set_parameters.html", deployment, {"form": form})
+    template = "schedules/put_back.html" if change else "schedules/set_parameters.html"
+    return render_needing_access(request, template, deployment, {"form": form})
 
 
 @requires(Ability.OPERATE)
