@@ -11,10 +11,10 @@ DOUBLE = "{{= [Net] * 2 }}"
 IN_DOUBT = "“1.200” could be 1.200 or 1200. Say which"
 
 
-def ran(text, value, *between, **others):
+def ran(text, value, *between, decimal=None, **others):
     source = between[-1]["id"] if between else "read"
     steps = [
-        {"id": "read", "type": "read_files", "content": "{{ params.text }}", "format": "csv"},
+        {"id": "read", "type": "read_files", "content": "{{ params.text }}", "format": "csv", "decimal": decimal},
         *between,
         {"id": "shaped", "type": "map", "from": source, "fields": {"n": value, **others}},
     ]
@@ -114,6 +114,19 @@ def test_text_whose_field_is_not_known_is_in_doubt_among_decimal_commas(value):
 
 def test_nothing_is_paid_on_the_evidence_of_other_records():
     assert IN_DOUBT in ran("Id;Net\n1;1.200\n2;12,50", "{{ row.Net | payable }}").failure.detail
+
+
+@pytest.mark.parametrize("conversion", ["int", "payable"])
+def test_what_has_no_third_decimal_place_takes_no_point_on_trust(conversion):
+    text, value = "Id,Net\n1,2.000", f"{{{{ row.Net | {conversion} }}}}"
+    assert "could be read in two ways" in ran(text, value).failure.message
+    assert mapped(text, value, decimal=".") == mapped("Rate,Net\n0.5,2.000", value) == [2]
+
+
+def test_the_mark_that_the_reading_step_states_decides():
+    assert mapped("Id,Net\n1,1.200", DOUBLE, decimal=",") == [2400]
+    assert mapped("Id;Net\n1;1.200\n2;1,200", DOUBLE, decimal=".") == [Decimal("2.4"), 2400]
+    assert IN_DOUBT in ran("Id,Net\n1,1.200\n2,0.875", DOUBLE, decimal=",").failure.detail
 
 
 def test_one_stray_point_does_not_make_thousands_of_the_others():

@@ -81,11 +81,11 @@ def in_frame(work: Callable[[Frame, Column], Column], code: Code) -> Code:
     return Code(lambda frame: work(frame, code.evaluate(frame)), code.per_record)
 
 
-def by_decimal_mark(code: Code, paths: Sequence[Path], hint: str, beside: Sequence[Path] = ()) -> Code:
+def by_decimal_mark(code: Code, paths: Sequence[Path], hint: str, beside: Sequence[Path] = (), **how: bool) -> Code:
     """For a value that is made from those names, and is about to be read as a number with no mark named."""
     if not code.per_record and any(path[0] == "row" for path in beside):
         code = Code(once_per_batch(code), per_record=True)
-    return in_frame(partial(decimal_marks.respelt, paths=paths, hint=hint, beside=beside), code)
+    return in_frame(partial(decimal_marks.respelt, paths=paths, hint=hint, beside=beside, **how), code)
 
 
 def in_no_named_zone(
@@ -304,13 +304,15 @@ class Compiler:
         if function.call in _READ_NUMBERS:
             match bound.arguments.get("decimal"):
                 case None:
-                    parts[0] = by_decimal_mark(parts[0], paths, _READ_NUMBERS[function.call])
+                    hint, is_whole = _READ_NUMBERS[function.call], function.call is numbers.whole
+                    parts[0] = by_decimal_mark(parts[0], paths, hint, is_coarse=is_whole)
                 case nodes.Const(value=",") if function.call is numbers.number:
                     self._notes.decimal_commas += paths
         if function.call is text.text:
             self._notes.texts += paths
         if function.call is payments.payable:  # money is never paid on the evidence of other records
-            parts[0] = in_frame(partial(decimal_marks.respelt, paths=paths, hint=SAY_MARK, only_checks=True), parts[0])
+            check = partial(decimal_marks.respelt, paths=paths, hint=SAY_MARK, only_checks=True, is_coarse=True)
+            parts[0] = in_frame(check, parts[0])
         if function.call is tables.lookup:
             self._notes.tables.append(use := tables.use_in(bound.arguments))
             parts[0] = in_frame(partial(tables.as_keys, code=use.code, paths=paths), parts[0])

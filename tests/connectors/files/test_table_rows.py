@@ -430,6 +430,7 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
         "EmpNo,CostCentre\nAnn,Ops\n",
         PAY + "All Star Ltd,700\n",
         "name,pay\nAnn,9.99\nBob,12.50\nCy,-12.50\nDi,9.99\nEd,4\n",
+        f"name,parcel\nAnn,{'9' * 34}\nBob,{'8' * 34}\nCy,{'7' * 34}\n",
         "Month,EUR\nMay,5\n",
         "fruit,Weight\nApple,5\n",
         "name,team,pay\nAnn,Sales,3000\nBob,Ops,2000\nCy,Stores,5000\n",

@@ -21,6 +21,7 @@ Upwards = Iterator[tuple[int, Row]]  # rows from the last, each with how far it 
 _MAX_COLUMNS = 10  # trying all those of a wide table would take quadratic time
 _FEW_GAPS = 3  # in one column. More of them are a habit of the table, and mark no row
 _NEAREST = 30
+_LONGER_ODDS = 5 * LONG_ODDS  # since fewer tables have one subtotal than have a total
 
 
 def found(sample: RowSample, upwards: Iterable[Row], *, is_whole: bool) -> list[int]:
@@ -90,8 +91,8 @@ def lone(sample: RowSample, rows: Sequence[Row], columns: Sequence[Column], end:
             odds = odds_against(amounts[start:at])
             if not start or start - 1 in sums or len(cells.filled(rows[start])) < 2:  # it sums a whole group
                 sums.add(at)
-                is_evident |= odds > LONG_ODDS or at in gapped
-            elif odds > LONG_ODDS * 10 * len(suspects) and amounts.count(amounts[at]) == 1:
+                is_evident |= odds > _LONGER_ODDS or at in gapped
+            elif odds > _LONGER_ODDS * 2 * len(suspects) and amounts.count(amounts[at]) == 1:
                 sums.add(at)  # among many rows and places to start, some will add up
                 is_evident = True
         if (

@@ -36,7 +36,7 @@ _SUMS_UP = re.compile(
 _FOLLOWS = re.compile(r"(?:min|max|(?:tax|vat|gst)\b.*|gross|net|balance|discount|shipping)\W*", re.IGNORECASE)
 _PLAIN_AMOUNTS = re.compile(r"(?:(?:-?[0-9]{1,20}+(?:\.[0-9][0-9]?+)?+)?+\0)*+")
 _MAX_MENTIONS = 3  # looking up past any number of rows such as Total Wine would take quadratic time
-LONG_ODDS = 100  # against a sum by chance, beyond which it is not taken for one
+LONG_ODDS = 100  # against a last record being the sum of the others, beyond which that is not put down to chance
 _LONG_TABLE = 900  # rows above a total, beyond which not all of them may be at hand
 
 
@@ -259,10 +259,13 @@ def odds_against(amounts: Sequence[Decimal]) -> float:
     if not (total := abs(sum(cents))):
         return 0
     outsize = min(len(cents) / 2, total / max(map(abs, cents)))  # few records are several times any other
-    return total / gcd(*cents) * outsize**2
+    return min(total // gcd(*cents), 10**12) * outsize**2
 
 
 def is_sum(stated: Decimal, total: Decimal, count: int) -> bool:
     """Each of the amounts in the total may have been rounded. Among many, that mostly cancels out."""
     count = min(count, 3 * isqrt(count) + 3)
-    return abs(total - stated) <= min(Decimal("0.005") * bool(stated % 1), abs(stated) / 10_000) * count
+    return (
+        abs(total - stated)
+        <= min(Decimal("0.005") * (stated != stated.to_integral_value()), abs(stated) / 10_000) * count
+    )
