@@ -10,12 +10,14 @@ from typing import Any, NamedTuple, Protocol, Self
 from jinja2 import nodes
 from pydantic_core import core_schema
 
-from console.flows.expressions import compiler, syntax
+from console.flows.expressions import closures, syntax
 from console.flows.expressions.access import Frame
-from console.flows.expressions.compiler import Code, Compiler, Notes, Path
+from console.flows.expressions.closures import Code
+from console.flows.expressions.compiler import Compiler
 from console.flows.expressions.decimal_marks import respelt
 from console.flows.expressions.formulas.compiler import FormulaCompiler
 from console.flows.expressions.limits import MAX_DEPTH, check_size
+from console.flows.expressions.notes import Notes, Path
 from console.flows.expressions.operators import concatenate
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression, Formula
 from console.flows.expressions.watermarks import Clock
@@ -126,7 +128,7 @@ class Template:
 
     def number(self, context: TemplateContext) -> Any:
         """Its value, for a place that reads text as a number: that is respelt by its field's decimal mark."""
-        code = compiler.by_decimal_mark(self._compiled.code, self.uses, SAY_MARK)
+        code = closures.by_decimal_mark(self._compiled.code, self.uses, SAY_MARK)
         return code.evaluate(Frame(context.names, context.row))[0]
 
     def unambiguous(self, context: TemplateContext) -> Any:
@@ -173,21 +175,21 @@ class Template:
 
     @cached_property
     def _batched(self) -> Callable[[Frame], Column]:
-        return compiler.once_per_batch(self._compiled.code)
+        return closures.once_per_batch(self._compiled.code)
 
     def _compile(self, notes: Notes) -> _Compiled:
         pieces = [
             part
             if isinstance(part, str)
-            else compiler.storable(_compiler(part, notes).value(part), keeps_files=self.keeps_files)
+            else closures.storable(_compiler(part, notes).value(part), keeps_files=self.keeps_files)
             for part in syntax.split(self.source)
         ]
-        codes = [compiler.constant(piece) if isinstance(piece, str) else piece for piece in pieces]
+        codes = [closures.constant(piece) if isinstance(piece, str) else piece for piece in pieces]
         # A block of YAML ends in a line break that nobody meant.
         if len(codes) == 1 or pieces[1:] == ["\n"]:
             code = codes[0]
         else:
-            code = compiler.combined(lambda *texts: concatenate(list(texts)), *codes or [compiler.constant("")])
+            code = closures.combined(lambda *texts: concatenate(list(texts)), *codes or [closures.constant("")])
         return _Compiled(code, notes, pieces)
 
     @classmethod
@@ -252,7 +254,7 @@ class Value(Template):
         is_object = isinstance(self.source, dict)
         items = [type(self)(item)._compile(notes) for item in (self.source.values() if is_object else self.source)]
         codes = [item.code for item in items]
-        code = compiler.named(list(self.source), codes) if is_object else compiler.listed(codes)
+        code = closures.named(list(self.source), codes) if is_object else closures.listed(codes)
         return _Compiled(code, notes, [code])
 
 

@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from console.flows.errors import RecordError, StepError
-from console.flows.expressions.compiler import Notes
 from console.flows.expressions.formulas.compiler import FormulaCompiler
 from console.flows.expressions.formulas.library import FUNCTIONS
 from console.flows.expressions.formulas.tokens import Mistake, spelt
+from console.flows.expressions.notes import Notes
 from console.flows.expressions.syntax import BadExpression, Formula
 from console.flows.records.values import KINDS, as_text
 from console.flows.templates import Template

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 
 from console.common.wording import no_such, quoted
 from console.flows.expressions.access import ORIGIN_PARTS
-from console.flows.expressions.compiler import Path
+from console.flows.expressions.notes import Path
 from console.flows.host import RunFacts
 from console.flows.records.results import SIDES
 from console.flows.records.schemas import UNKNOWN, Schema

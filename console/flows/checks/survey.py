@@ -11,7 +11,7 @@ from console.common.wording import no_such, quoted
 from console.flows.checks.rereads import RereadCheck
 from console.flows.checks.scopes import RECORD_PARTS, NameScope, parts_of
 from console.flows.definition import Flow
-from console.flows.expressions.compiler import Path
+from console.flows.expressions.notes import Path
 from console.flows.expressions.syntax import BadExpression
 from console.flows.fields import FormField, Kind, form_of
 from console.flows.parameters import ONLY_UPLOADED

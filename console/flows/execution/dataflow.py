@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, Protocol, TypeVar
 
-from console.flows.expressions.compiler import Path
+from console.flows.expressions.notes import Path
 from console.flows.expressions.watermarks import Handover
 from console.flows.parameters import Parameter
 from console.flows.tables.uses import TableUse

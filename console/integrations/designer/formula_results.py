@@ -10,10 +10,10 @@ from console.common.errors import Forbidden, Invalid
 from console.flows.checks.scopes import NameScope
 from console.flows.dry_run import SAMPLE_SIZE
 from console.flows.expressions.business_days import BusinessCalendar
-from console.flows.expressions.compiler import Notes
 from console.flows.expressions.formulas.compiler import FormulaCompiler
 from console.flows.expressions.formulas.parser import Reference
 from console.flows.expressions.formulas.tokens import Mistake, spelt
+from console.flows.expressions.notes import Notes
 from console.flows.expressions.syntax import Formula
 from console.flows.formula_samples import FormulaSample, SampleResult
 from console.flows.host import Halted, ScheduleClock

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from console.common.errors import Invalid
 from console.flows.expressions import syntax
-from console.flows.expressions.compiler import Notes
 from console.flows.expressions.formulas.compiler import FormulaCompiler
 from console.flows.expressions.formulas.tokens import spelt, tokens_of
 from console.flows.expressions.limits import MAX_EXPRESSION
+from console.flows.expressions.notes import Notes
 from console.integrations.designer import field_refs
 from console.integrations.designer.conditions import Clause, ConditionRows
 from console.integrations.designer.field_refs import FieldRef

@@ -12,17 +12,15 @@ from console.flows.errors import StepError
 from console.flows.expressions import business_days, decimal_marks
 from console.flows.expressions.access import Frame
 from console.flows.expressions.business_days import BusinessCalendar
-from console.flows.expressions.compiler import (
+from console.flows.expressions.closures import (
     Code,
-    Compiler,
-    Notes,
-    Path,
     by_decimal_mark,
     combined,
     constant,
     in_no_named_zone,
     mixes_own_and_record_times,
 )
+from console.flows.expressions.compiler import Compiler
 from console.flows.expressions.formulas import operators, values
 from console.flows.expressions.formulas.functions import dates, logic, numbers, text
 from console.flows.expressions.formulas.library import FUNCTIONS, Function, Started
@@ -30,6 +28,7 @@ from console.flows.expressions.formulas.parser import Chain, FunctionCall, Liter
 from console.flows.expressions.formulas.text_formats import DateFormat, text_format
 from console.flows.expressions.formulas.tokens import Mistake, Span
 from console.flows.expressions.limits import MAX_DEPTH
+from console.flows.expressions.notes import Notes, Path
 from console.flows.expressions.syntax import TOO_DEEP, BadExpression, Formula
 from console.flows.records.batches import Column
 from console.flows.records.values import NUMBERS, types_in

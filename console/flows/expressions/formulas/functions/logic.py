@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from console.flows.expressions.access import Frame
-from console.flows.expressions.compiler import Code, chosen, combined, constant, once_per_batch
+from console.flows.expressions.closures import Code, chosen, combined, constant, once_per_batch
 from console.flows.expressions.formulas import operators, values
 from console.flows.expressions.formulas.library import function
 from console.flows.expressions.formulas.values import ErrorValue
