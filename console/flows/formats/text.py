@@ -157,6 +157,5 @@ class Lines:
 
 def _split(text: str) -> list[str]:
     """`splitlines` is the quicker, but also breaks at characters that end no line."""
-    if any(map(text.__contains__, "\v\f\x1c\x1d\x1e\x85\u2028\u2029")):
-        return io.StringIO(text, newline="").readlines()
-    return text.splitlines(keepends=True)
+    lines = text.splitlines(keepends=True)
+    return lines if len(lines) == text.count("\n") else io.StringIO(text, newline="").readlines()

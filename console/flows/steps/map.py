@@ -52,7 +52,7 @@ class Map(Step):
         if not isinstance(batch, PackedTable):
             return ColumnBatch({field: self._column(context, batch, field) for field in self.fields}, batch.origins)
         parts = {
-            field: batch.parts[name] if name in batch.parts else self._column(context, batch, field)
+            field: batch.parts[name] if name and name in batch.parts else self._column(context, batch, field)
             for field, name in self._copied.items()
         }
         return PackedTable(parts, batch.origins, len(batch))

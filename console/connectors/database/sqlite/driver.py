@@ -32,7 +32,7 @@ _ABOUT_THE_SQL = re.compile(r"no such|near |ambiguous|incomplete|table |You can 
 _PROCESS_PRAGMAS = {"hard_heap_limit", "soft_heap_limit", "temp_store_directory", "data_store_directory"}
 
 # These change no value. Without them the library searches for an adapter each time, which takes twice as long.
-sqlite3.register_adapter(NoneType, {}.get)
+sqlite3.register_adapter(NoneType, lambda _: None)
 sqlite3.register_adapter(bool, int)
 
 
