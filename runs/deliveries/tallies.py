@@ -18,7 +18,8 @@ from runs.models import Run, Status
 
 def add_to_reports(runs: Sequence[Run]) -> None:
     for run in runs:
-        is_clean = run.status == Status.SUCCEEDED and not any(report.get("set_aside") for report in run.steps)
+        has_items = any(report.get("set_aside") or report.get("offered_again") for report in run.steps)
+        is_clean = run.status == Status.SUCCEEDED and not has_items
         if run.steps and not is_clean and (tallies := _by_step(run)):
             run.steps = [each | {"log": tallies[each["id"]]} if each["id"] in tallies else each for each in run.steps]
 

@@ -134,3 +134,12 @@ def test_nothing_can_have_gone_through_a_connection_that_could_not_be_opened(pay
     run = payroll.build(READ, write | {"connection": "gone"}).run()
     assert (run["status"], figures(run)) == ("failed", {"read": 3, "not_sent": 3})
     assert ALL_CLEAR in dialog(pages, run["id"])
+
+
+@pytest.mark.parametrize("on_error", ["fail", "set_aside"])
+def test_a_record_that_is_offered_again_under_its_key_and_gets_no_answer_may_have_arrived(payroll, one_try, on_error):
+    cut_off(with_keys(payroll).build(READ, PLAIN, on_error=on_error), "killed", at=1)
+    payroll.sql("delete from people where id = 1")
+    payroll.bank.on("*", lambda request: HANG_UP if request.json["id"] == 1 else {})
+    run = payroll.run()
+    assert (run["status"], figures(run)) == ("succeeded", {"read": 2, "offered_again": 1, "delivered": 2, "unknown": 1})
