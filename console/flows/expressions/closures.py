@@ -51,7 +51,7 @@ def in_frame(work: Callable[[Frame, Column], Column], code: Code) -> Code:
     return Code(lambda frame: work(frame, code.evaluate(frame)), code.per_record)
 
 
-def by_decimal_mark(code: Code, paths: Sequence[Path], hint: str, beside: Sequence[Path] = (), **how: bool) -> Code:
+def by_decimal_mark(code: Code, paths: Sequence[Path], hint: str, beside: Sequence[Path] = (), **how: Any) -> Code:
     """For a value that is made from those names, and is about to be read as a number with no mark named."""
     if not code.per_record and any(path[0] == "row" for path in beside):
         code = Code(once_per_batch(code), per_record=True)
