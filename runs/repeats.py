@@ -9,6 +9,7 @@ from typing import Protocol
 
 from django.db.models import Q, QuerySet
 
+from console.db.id_lists import id_list
 from runs.models import LIVE, Run, Status
 
 
@@ -39,7 +40,7 @@ def made_good_by(runs: Iterable[RunLike]) -> dict[int, int]:
     unsuccessful = [run for run in runs if run.status not in (Status.SUCCEEDED, *LIVE)]
     successes = defaultdict(list)
     # Not filtered by status, or SQLite might use the index on status and read every success.
-    repeats = Run.objects.filter(original_id__in={original_of(run) for run in runs})
+    repeats = Run.objects.filter(original_id__in=id_list({original_of(run) for run in runs}))
     for pk, original, status in sorted(repeats.values_list("pk", "original_id", "status")):
         if status == Status.SUCCEEDED:
             successes[original].append(pk)

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate, chain, islice, takewhile
 from typing import NamedTuple
 
@@ -24,15 +24,7 @@ class RevisionPeriod(NamedTuple):
 
     def times(self) -> Iterator[datetime]:
         opening, start = self._run_on_start()
-        return chain(opening, _times(self._timetable, start, self.end))
-
-    def all_times(self) -> Iterator[datetime]:
-        """For a caller that wants every one, of many schedules. Those with the same rules share the first few."""
-        (opening, start), timetable = self._run_on_start(), self._timetable
-        first = _first_times(timetable, start, self.end)
-        return chain(
-            opening, first, _times(timetable, first[-1] + MICROSECOND, self.end) if len(first) == MAX_SHARED else ()
-        )
+        return chain(opening, takewhile(self.end.__ge__, self._timetable.times_from(start)))
 
     def total(self) -> int:
         opening, start = self._run_on_start()
@@ -51,15 +43,6 @@ class RevisionPeriod(NamedTuple):
         if self.revision.runs_on_start and self.start == self.revision.since:
             return [self.start], self.start + MICROSECOND
         return [], self.start
-
-
-def _times(timetable: Timetable, start: datetime, end: datetime) -> Iterator[datetime]:
-    return takewhile(end.__ge__, timetable.times_from(start))
-
-
-@lru_cache(maxsize=2048)
-def _first_times(timetable: Timetable, start: datetime, end: datetime) -> tuple[datetime, ...]:
-    return tuple(islice(_times(timetable, start, end), MAX_SHARED))
 
 
 class Stretch(NamedTuple):
@@ -82,15 +65,17 @@ class ExpectedTimes:
             if revision.state in states and revision.since <= end
         ]
 
-    def ever_has(self, field: str) -> bool:
-        """Whether any of the revisions gives this optional field."""
-        return any(field in span.revision.definition for span in self._spans)
+    @cached_property
+    def has_deadlines(self) -> bool:
+        return any("deadline" in span.revision.definition for span in self._spans)
 
     def between(self, start: datetime, end: datetime) -> Iterator[datetime]:
         return chain.from_iterable(map(RevisionPeriod.times, self.periods(start, end)))
 
     def all_between(self, start: datetime, end: datetime) -> Iterator[datetime]:
-        return chain.from_iterable(map(RevisionPeriod.all_times, self.periods(start, end)))
+        """For a caller that wants every one, of many schedules. Those that share this object share the first few."""
+        first = _first_times(self, start, end)
+        return chain(first, self.between(first[-1] + MICROSECOND, end)) if len(first) == MAX_SHARED else iter(first)
 
     def stretch(self, start: datetime, end: datetime) -> Stretch | None:
         """Counted without listing them, so a year's pause of a schedule that is due every second is quick."""
@@ -107,3 +92,8 @@ class ExpectedTimes:
             if max(span.start, start) > end:
                 return
             yield RevisionPeriod(span.revision, max(span.start, start), min(span.end, end))
+
+
+@lru_cache(maxsize=2048)
+def _first_times(expected: ExpectedTimes, start: datetime, end: datetime) -> tuple[datetime, ...]:
+    return tuple(islice(expected.between(start, end), MAX_SHARED))

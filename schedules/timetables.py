@@ -33,7 +33,7 @@ def timetable_from(revision: Revision, start: datetime) -> Timetable:
     """Right only from `start` on. Schedules with the same rules share it, unless their starts matter."""
     definition = exactjson.encode(revision.definition)
     anchor = revision.started_at or revision.since
-    if anchor <= start and not _follows_start(definition):
+    if anchor <= start and not follows_start(definition):
         anchor = EPOCH
     return _timetable(definition, anchor, revision.time_zone, business_days_of(revision.calendar))
 
@@ -88,7 +88,8 @@ def _stored(text: bytes) -> tuple[Definition, bool]:
 
 
 @lru_cache(maxsize=2048)
-def _follows_start(text: bytes) -> bool:
+def follows_start(text: bytes) -> bool:
+    """Whether the moment of starting may affect the later times of this stored definition."""
     return _stored(text)[0].follows_start
 
 

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.http import StreamingHttpResponse
 from django.utils import timezone
+from msgspec.structs import asdict
 from ninja import Query, Router, Schema
 from pydantic import BaseModel
 
@@ -79,7 +80,7 @@ def did_everything_run(request: Request, question: Query[Question]) -> dict[str,
     report = Report(question, request.user.zone)
     summary = report.summary()
     names = "flagged", "exceptions", "missed_deadlines", "releases"
-    lists = {name: [line._asdict() for line in getattr(summary, name)] for name in names}
+    lists = {name: list(map(asdict, getattr(summary, name))) for name in names}
     return vars(report) | vars(summary) | lists
 
 

@@ -23,7 +23,7 @@ from console.flows.records.portions import portions
 
 Format = Literal["csv", "json"]
 Columns = Sequence[Sequence[Any]]  # some rows, column by column
-CHUNK = 2000
+CHUNK = 5000
 
 
 class Export(NamedTuple):
@@ -89,7 +89,7 @@ def in_order(rows: QuerySet[Any], columns: Iterable[Any]) -> Iterator[tuple[Any,
 def columns_in_order(rows: QuerySet[Any], columns: Sequence[str]) -> Iterator[list[Sequence[Any]]]:
     """The same chunks by column, with JSON left as text."""
     every = rest = _so_far(rows)
-    while (chunk := by_column.read(rest, columns, CHUNK))[0]:
+    while (chunk := by_column.read(by_column.in_table_order(rest[:CHUNK]), columns))[0]:
         rest = resumed(every, Q(id__gt=chunk[0][-1]))
         yield chunk
 
@@ -103,6 +103,7 @@ def _json(top: Mapping[str, Any], columns: Sequence[str], chunks: Iterable[Colum
     item, separator = msgspec.defstruct("Item", columns, gc=False), b"\n"
     yield exactjson.encode({**top, "items": []}).removesuffix(b"]}")
     for chunk in chunks:
-        yield separator + b",\n".join(map(exactjson.encode, map(item, *chunk)))
+        yield separator
+        yield b",\n".join(map(exactjson.encode, map(item, *chunk)))
         separator = b",\n"
     yield b"\n]}\n"

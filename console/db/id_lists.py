@@ -7,11 +7,10 @@ from django.db.models.expressions import RawSQL
 
 from console.common import exactjson
 
-_ROWS = {"sqlite": "SELECT value FROM json_each(%s)", "postgresql": "SELECT unnest(%s::bigint[])"}
-
 
 def id_list(ids: Iterable[int]) -> RawSQL:
     """For the right side of an `in` lookup."""
-    listed = list(ids)
-    given = exactjson.encode(listed).decode() if connection.vendor == "sqlite" else listed
-    return RawSQL(_ROWS[connection.vendor], [given])
+    listed = exactjson.encode(list(ids)).decode()
+    if connection.vendor == "sqlite":
+        return RawSQL("SELECT value FROM json_each(%s)", [listed])
+    return RawSQL("SELECT unnest(%s::bigint[])", ["{" + listed[1:-1] + "}"])

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from console.common.times import MICROSECOND
 from runs.models import Status
 from runs.reports.evidence import DueTimeEntry
@@ -33,7 +35,7 @@ def judged(line: ReportLine, entry: DueTimeEntry | None, expected: ExpectedTimes
     if not deadline_at:
         return line
     finished_at = done_at(line.last_due_at)
-    return line._replace(deadline_at=deadline_at, succeeded_at=finished_at, deadlines_met=met, deadlines_missed=missed)
+    return replace(line, deadline_at=deadline_at, succeeded_at=finished_at, deadlines_met=met, deadlines_missed=missed)
 
 
 def _count(

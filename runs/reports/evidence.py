@@ -1,15 +1,13 @@
 """Reads schedules' revisions and their entries in history, many schedules to a query and in flat memory."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from datetime import datetime
-from functools import cache
+from functools import lru_cache
 from itertools import chain
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
-from django.conf import settings
 from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import NullIf
@@ -27,12 +25,13 @@ from runs.forecast.attempts import Sequel
 from runs.models import Run, Status, Trigger
 from schedules.expected import ExpectedTimes
 from schedules.models import CalendarRevision, Revision, Schedule
+from schedules.timetables import follows_start
 
 MAX_SUBJECTS = 5000
 MAX_ENTRIES = 50_000
 
-_IN_ORDER = attrgetter("due_at", "id")
 _WHOSE = ["integration_code", "runtime_code", "deployment"]
+_TIMING = ["definition", "calendar__definition", "state", "time_zone", "since", "started_at", "runs_on_start"]
 # What a `DueTimeEntry`'s defaults stand for
 _USUAL = Q(status=Status.SUCCEEDED, last_due_at=F("due_at"), covers=1, reason="", rewound_at=EPOCH)
 _USUAL &= Q(waited_until=None, deadline_at=None, release__isnull=True)
@@ -51,11 +50,11 @@ class ReportSubject(NamedTuple):
         return Q(deployment=None, integration_code=self.integration, runtime_code=self.runtime)
 
 
-class DueTimeEntry(msgspec.Struct, gc=False):
-    """An entry in history for one due time, or for a stretch of them."""
+class DueTimeEntry(msgspec.Struct, gc=False, order=True):
+    """An entry in history for one due time, or for a stretch of them. Entries sort by time, and then by id."""
 
-    id: int
     due_at: datetime
+    id: int
     last_due_at: datetime
     started_at: datetime | None
     status: str = Status.SUCCEEDED.value
@@ -77,6 +76,18 @@ class _Original(NamedTuple):
     original_id: None = None
 
 
+class _Timing(NamedTuple):
+    """All that a revision's due times depend on."""
+
+    definition: str
+    calendar: str | None  # its definition
+    state: str
+    time_zone: str
+    since: datetime
+    started_at: datetime
+    runs_on_start: bool
+
+
 class Evidence(NamedTuple):
     subject: ReportSubject
     expected: ExpectedTimes
@@ -85,38 +96,56 @@ class Evidence(NamedTuple):
 
 
 def gather(subjects: list[ReportSubject], since: datetime, until: datetime) -> Iterator[Evidence]:
-    """In the subjects' order."""
+    """In the subjects' order. Those that were due alike share their expected times."""
     for some in sliced(subjects, MAX_SUBJECTS):
-        revisions, early = _revisions(some, since, until), _spanning(some, since)
+        early = {subject: entries for subject, entries in _spanning(some, since) if entries}
+        timings = _timings(some, since, until, early)
         coming = dict(zip(*columns.read(Schedule.objects.filter(_existing(some)), ["pk", "next_due_at"]), strict=True))
         for subject, entries in _entries(some, _scheduled().filter(due_at__range=(since, until))):
-            expected = ExpectedTimes(revisions[subject])
-            yield Evidence(subject, expected, chain(early[subject], entries), coming.get(subject.deployment or 0))
+            expected, entries = _expected(*timings[subject]), chain(early.get(subject, ()), entries)
+            yield Evidence(subject, expected, entries, coming.get(subject.deployment or 0))
 
 
-def _revisions(subjects: list[ReportSubject], since: datetime, until: datetime) -> dict[ReportSubject, list[Revision]]:
-    """Those in force during the period. An entry that reaches beyond it needs no other, as none spans two revisions."""
+@lru_cache(maxsize=2048)
+def _expected(*timings: _Timing) -> ExpectedTimes:
+    revisions = []
+    for timing in timings:
+        calendar = CalendarRevision(definition=exactjson.decode(timing.calendar)) if timing.calendar else None
+        decoded = {"definition": exactjson.decode(timing.definition), "calendar": calendar}
+        revisions.append(bulk.unsaved(Revision, **timing._asdict() | decoded))
+    return ExpectedTimes(revisions)
+
+
+def _timings(
+    subjects: list[ReportSubject], since: datetime, until: datetime, early: Container[Any]
+) -> dict[Any, list[_Timing]]:
+    """By subject, of the revisions in force during the period. No entry spans two, so none needs another.
+
+    A beginning that has no bearing on the period is left out, so that schedules with the same rules are equal. It does
+    bear on the subjects whose entries begin `early`.
+    """
     newer = Revision.objects.filter(id__gt=OuterRef("id"), since__lte=since)
     alike = Q(deployment=None, integration_code=OuterRef("integration_code"), runtime_code=OuterRef("runtime_code"))
-    found, decoded, calendar = defaultdict(list), cache(exactjson.decode), cache(CalendarRevision.objects.get)
-    timing = ["state", "since", "time_zone", "started_at", "runs_on_start"]
+    found = defaultdict(list)
     for whose, own in [(_existing(subjects), Q(deployment=OuterRef("deployment"))), (_deleted(subjects), alike)]:
         in_force = Revision.objects.filter(whose, ~Exists(newer.filter(own)), since__lte=until).order_by("id")
-        rows = zip(*columns.read(in_force, [*_WHOSE, "definition", "calendar", *timing]), strict=True)
-        for code, runtime, deployment, definition, calendar_id, *cells in rows:
-            revision = bulk.unsaved(Revision, definition=decoded(definition), **dict(zip(timing, cells, strict=True)))
-            if calendar_id:
-                revision.calendar = calendar(pk=calendar_id)
-            found[ReportSubject(code, runtime, deployment)].append(revision)
+        rows = zip(*columns.read(in_force, [*_WHOSE, *_TIMING]), strict=True)
+        for code, runtime, deployment, definition, calendar, state, zone, began, started_at, runs_on_start in rows:
+            subject, anchor = (code, runtime, deployment), started_at or began
+            if began < since and subject not in early:
+                began, runs_on_start = since, False
+            if anchor <= began and not follows_start(definition.encode()):
+                anchor = began
+            found[subject].append(_Timing(definition, calendar, state, zone, began, anchor, runs_on_start))
     return found
 
 
-def _spanning(subjects: list[ReportSubject], time: datetime) -> dict[ReportSubject, list[DueTimeEntry]]:
+def _spanning(subjects: list[ReportSubject], time: datetime) -> Iterator[tuple[ReportSubject, list[DueTimeEntry]]]:
     """The entries that began before this time and reach it."""
     earlier = _scheduled().filter(due_at__lt=time)
     newest = earlier.filter(deployment=OuterRef("pk")).order_by("-due_at").values("id")[:1]
-    ids = Deployment.objects.filter(pk__in=_deployments(subjects)).values_list(Subquery(newest))
-    candidates = [Run.objects.filter(pk__in=id_list(pk for (pk,) in ids if pk)), earlier.filter(_deleted(subjects))]
+    [ids] = columns.read(Deployment.objects.filter(pk__in=_deployments(subjects)), [Subquery(newest)])
+    candidates = [Run.objects.filter(pk__in=id_list(filter(None, ids))), earlier.filter(_deleted(subjects))]
     return _by_subject(subjects, *(runs.filter(last_due_at__gte=time) for runs in candidates))
 
 
@@ -127,14 +156,15 @@ def _entries(
         if len(group) == 1:
             yield group[0], _in_chunks(runs.filter(group[0].runs()))
         else:
-            yield from _by_subject(group, runs.filter(_existing(group)), runs.filter(_deleted(group))).items()
+            yield from _by_subject(group, runs.filter(_existing(group)), runs.filter(_deleted(group)))
 
 
 def _grouped(subjects: list[ReportSubject], runs: QuerySet[Run]) -> Iterator[list[ReportSubject]]:
     """Groups that have at most MAX_ENTRIES entries in all. A subject with more is a group of its own."""
     sizes: dict[Any, int] = {}
     for whose, key in [(_existing(subjects), "deployment"), (_deleted(subjects), "integration_code")]:
-        sizes.update(runs.filter(whose).values_list(key).annotate(entries=Count("*")))
+        counted = runs.filter(whose).values(key).annotate(entries=Count("*"))
+        sizes.update(zip(*columns.read(counted, [key, "entries"]), strict=True))
     group: list[ReportSubject] = []
     total = 0
     for subject in subjects:
@@ -157,15 +187,14 @@ def _in_chunks(runs: QuerySet[Run]) -> Iterator[DueTimeEntry]:
 
 def _by_subject(
     subjects: list[ReportSubject], existing: QuerySet[Run], deleted: QuerySet[Run]
-) -> dict[ReportSubject, list[DueTimeEntry]]:
-    if settings.EMBEDDED:  # SQLite then reads the table in order, and each of its pages once
-        existing = Run.objects.filter(pk__in=existing.values("pk"))
+) -> Iterator[tuple[ReportSubject, list[DueTimeEntry]]]:
     found: dict[Any, list[DueTimeEntry]] = defaultdict(list)
-    for entry, deployment in zip(*_read(existing, "deployment"), strict=True):
+    for entry, deployment in zip(*_read(columns.in_table_order(existing), "deployment"), strict=True):
         found[deployment].append(entry)
     for entry, code, runtime in zip(*_read(deleted, "integration_code", "runtime_code"), strict=True):
         found[code, runtime, None].append(entry)
-    return {subject: sorted(found[subject.deployment or subject], key=_IN_ORDER) for subject in subjects}
+    # Each list is sorted, used and freed in one go, while it is in the processor's cache.
+    return ((subject, sorted(found.pop(subject.deployment or subject, ()))) for subject in subjects)
 
 
 def _read(runs: QuerySet[Run], *fields: str, limit: int | None = None) -> list[columns.Column]:
@@ -177,13 +206,13 @@ def _read(runs: QuerySet[Run], *fields: str, limit: int | None = None) -> list[c
         )
         in_full = _in_full(wanted := list(filter(None, unusual)))
         if len(in_full) == len(wanted):  # or else some were pruned between the two queries
-            return [list(map(in_full.get, ids, map(DueTimeEntry, ids, due, due, started))), *asked]
+            return [list(map(in_full.get, ids, map(DueTimeEntry, due, ids, due, started))), *asked]
 
 
 def _in_full(ids: list[int]) -> dict[int, DueTimeEntry]:
     if not ids:
         return {}
-    fields: list[Any] = ["id", "due_at", "last_due_at", "started_at", "status", "covers", "reason"]
+    fields: list[Any] = ["due_at", "id", "last_due_at", "started_at", "status", "covers", "reason"]
     fields += [NullIf("rewound_at", Value(EPOCH)), "waited_until"]
     fields += [Case(When(deadline_at__isnull=False, then="finished_at")), "cause", "release"]
     *cells, causes, own = columns.read(Run.objects.filter(pk__in=id_list(ids)), fields)

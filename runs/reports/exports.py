@@ -1,12 +1,17 @@
 """Runs and “Did everything run?” as exports, for pages and the API alike."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import msgspec
 from msgspec import Raw
+from msgspec.structs import astuple
 
 from console.accounts.models import User
-from console.audit_reading.exports import Columns, Export, Format, columns_in_order, export, export_columns
+from console.audit_reading.exports import CHUNK, Columns, Export, Format, columns_in_order, export_columns
+from console.db import columns as by_column
+from console.db.id_lists import id_list
+from console.integrations.models import Version
 from runs.history.filters import Filters
 from runs.reports.outcomes import ReportLine
 from runs.reports.report import Report
@@ -14,7 +19,6 @@ from runs.reports.report import Report
 # Named as in the API. No column holds a record's values, whoever exports: a file travels beyond its maker's roles.
 RENAMED = {
     "integration": "integration_code",
-    "version": "version__number",
     "runtime": "runtime_code",
     "run_as": "run_as_name",
 }
@@ -53,13 +57,24 @@ def of_runs(filters: Filters, format: Format, *, by: User) -> Export:
 
 def of_report(report: Report, format: Format, *, by: User) -> Export:
     about = {"integration": report.integration, "since": report.since, "until": report.until, "notes": report.notes}
-    return export("due-times", ReportLine._fields, report.lines(), format=format, about=about, by=by)
+    return export_columns("due-times", ReportLine.__struct_fields__, _lines(report), format=format, about=about, by=by)
+
+
+def _lines(report: Report) -> Iterator[Columns]:
+    rows = map(astuple, report.lines())
+    while columns := list(zip(*islice(rows, CHUNK), strict=True)):
+        yield columns
 
 
 def _runs(filters: Filters, format: Format) -> Iterator[Columns]:
     """What is stored as JSON goes out as it stands."""
+    numbers: dict[int | None, int | None] = {None: None}  # of versions. A join would double PostgreSQL's work.
     for chunk in columns_in_order(filters.runs(), [RENAMED.get(column, column) for column in RUN_COLUMNS]):
         columns = dict(zip(RUN_COLUMNS, chunk, strict=True))
+        if new := set(columns["version"]).difference(numbers):
+            versions = Version.objects.filter(pk__in=id_list(new))
+            numbers.update(zip(*by_column.read(versions, ["id", "number"]), strict=True))
+        columns["version"] = list(map(numbers.get, columns["version"]))
         steps = map(_read_steps, columns["steps"])
         if format == "csv":
             columns["steps"] = list(map(bytes.decode, map(msgspec.json.encode, steps)))

@@ -1,8 +1,8 @@
 """What became of a due time, as “Did everything run?” tells it."""
 
 from datetime import datetime
-from typing import NamedTuple
 
+import msgspec
 from django.db.models import TextChoices
 
 from console.common.wording import duration
@@ -29,7 +29,7 @@ ON_TIME = Outcome.ON_TIME, ""
 _SUCCEEDED = Status.SUCCEEDED.value  # looking a member up would be a third of the time that `of` takes
 
 
-class ReportLine(NamedTuple):
+class ReportLine(msgspec.Struct, gc=False):
     """One due time, or a stretch of them with the same outcome."""
 
     integration: str

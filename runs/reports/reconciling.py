@@ -10,7 +10,7 @@ from runs.models import Status
 from runs.policies.timing import GRACE
 from runs.reports import deadlines, outcomes
 from runs.reports.evidence import DueTimeEntry, Evidence
-from runs.reports.outcomes import Outcome, ReportLine
+from runs.reports.outcomes import ON_TIME, Outcome, ReportLine
 from schedules.expected import ExpectedTimes, Stretch
 
 
@@ -23,7 +23,7 @@ def lines(
     time come last, as one line.
     """
     subject, expected, entries, next_due_at = evidence
-    has_deadlines = expected.ever_has("deadline")
+    has_deadlines = expected.has_deadlines
     (code, runtime, _), (name, runtime_name) = subject, names
 
     def line(
@@ -33,7 +33,7 @@ def lines(
         first, last, times = stretch
         found = ReportLine(code, runtime, first, last, times, outcome, run, started_at, detail, name, runtime_name)
         if entry and release and last == entry.last_due_at:
-            found = found._replace(released_by=release["by"], release_reason=release["reason"])
+            found = replace(found, released_by=release["by"], release_reason=release["reason"])
         return deadlines.judged(found, entry, expected, now) if has_deadlines else found
 
     def missing(start: datetime, end: datetime) -> Iterator[ReportLine]:
@@ -42,25 +42,26 @@ def lines(
             detail = "No scheduler has dealt with this yet." if is_waiting else "History has no run and no skip."
             yield line(stretch, Outcome.NO_ENTRY, detail)
 
-    coming, start = expected.all_between(since, until), since  # `start` is just after all that entries have covered
-    merges, on_time = brief and not has_deadlines, []
+    coming, covered = expected.all_between(since, until), since - MICROSECOND  # how far the entries so far reach
+    on_time = []
     for entry in entries:
         if entry.rewound_at:
             if not (kept := expected.stretch(entry.due_at, entry.rewound_at)) or kept.last < since:
                 continue
             entry = replace(entry, last_due_at=kept.last, covers=kept.times)
-        if (
-            since <= (due_at := entry.due_at) == entry.last_due_at
-            and entry.covers == 1
-            and next(coming, None) == due_at
-        ):
-            if (outcome := outcomes.of(entry)) is outcomes.ON_TIME and merges and not entry.release:
+        if (due_at := entry.due_at) == entry.last_due_at and entry.covers == 1 and next(coming, None) == due_at:
+            if (found := outcomes.of(entry)) is not ON_TIME or has_deadlines or entry.release:
+                yield line((due_at, due_at, 1), *found, entry)
+            elif brief:
                 on_time.append(due_at)
             else:
-                yield line((due_at, due_at, 1), *outcome, entry)
-            start = due_at + MICROSECOND
+                outcome, detail = found
+                yield ReportLine(
+                    code, runtime, due_at, due_at, 1, outcome, entry.id, entry.started_at, detail, name, runtime_name
+                )
+            covered = due_at
             continue
-        first, last = max(due_at, since), min(entry.last_due_at, until)
+        start, first, last = covered + MICROSECOND, max(due_at, since), min(entry.last_due_at, until)
         yield from missing(start, first - MICROSECOND)
         stretch = expected.stretch(max(first, start), last)
         coming = expected.between(max(start, last + MICROSECOND), until)
@@ -69,11 +70,11 @@ def lines(
         if is_cut and adds_up and not stretch:
             continue  # it spans the period, or one end of it, between two due times
         yield from (line(*part, entry) for part in _classify(entry, stretch, adds_up, expected))
-        start = max(start, last + MICROSECOND)
+        covered = max(covered, last)
     if next(coming, None):
-        yield from missing(start, min(until, now - GRACE))
+        yield from missing(covered + MICROSECOND, min(until, now - GRACE))
     if on_time:
-        yield line(Stretch(on_time[0], on_time[-1], len(on_time)), *outcomes.ON_TIME)
+        yield line((on_time[0], on_time[-1], len(on_time)), *ON_TIME)
 
 
 def _classify(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from itertools import chain
 
 from django.utils import timezone
 from pydantic import Field
@@ -11,6 +12,7 @@ from console.audit import retention_cutoff, rewinds
 from console.audit_reading import lookups, names
 from console.audit_reading.filters import Typed
 from console.common.errors import Invalid
+from console.db import columns
 from console.integrations.models import Deployment
 from runs.reports import data_versions, evidence, reconciling
 from runs.reports.evidence import ReportSubject
@@ -79,7 +81,7 @@ class Report:
         self.about = sorted({name for name, _ in self.names.values()}) if self.integration else []
 
     def lines(self) -> Iterator[ReportLine]:
-        return (line for _, lines in self._by_subject(brief=False) for line in lines)
+        return chain.from_iterable(lines for _, lines in self._by_subject(brief=False))
 
     def summary(self) -> Summary:
         summary = Summary()
@@ -120,16 +122,23 @@ class Report:
                 raise Invalid.at("integration", found.why_none)
             revisions = revisions.filter(integration_code__in=found.codes)
             deployments = deployments.filter(integration__code__in=found.codes)
-        scheduled = revisions.values_list("integration_code", "runtime_code", "deployment").distinct()
-        deployed = deployments.values_list("integration__code", "runtime__code", "id")
-        subjects = {ReportSubject(*each) for each in {*scheduled, *deployed}}
+        scheduled = columns.read(revisions.distinct(), ["integration_code", "runtime_code", "deployment"])
+        deployed = columns.read(deployments, ["integration__code", "runtime__code", "id"])
+        subjects = dict.fromkeys(chain(zip(*deployed, strict=True), zip(*scheduled, strict=True)))
         if self.integration and not subjects:
             raise Invalid.at("integration", f"“{self.integration}” has been deleted, and never had a schedule.")
         integrations = names.NameHistory(names.INTEGRATION, found.codes if self.integration else None)
         runtimes = names.NameHistory(names.RUNTIME)
         titles = {
-            each: (integrations.of(each.integration, deleted=not each.deployment), runtimes.of(each.runtime))
-            for each in subjects
+            ReportSubject(code, runtime, deployment): (
+                integrations.of(code, deleted=not deployment),
+                runtimes.of(runtime),
+            )
+            for code, runtime, deployment in subjects
         }
-        in_order = sorted(titles, key=lambda each: (titles[each][0].casefold(), *each[:2], each.deployment or 0))
-        return {subject: titles[subject] for subject in in_order}
+        return dict(sorted(titles.items(), key=_by_name))
+
+
+def _by_name(titled: tuple[ReportSubject, tuple[str, str]]) -> tuple[str, str, str, int]:
+    (code, runtime, deployment), (name, _) = titled
+    return name.casefold(), code, runtime, deployment or 0

@@ -150,6 +150,15 @@ def test_schedules_that_are_read_together_stay_apart(engine, api, pages, monkeyp
     assert ">Zurich payroll</a>" in pages.get(f"/reports/due-times/?{period}").text
 
 
+@pytest.mark.parametrize(("rule", "due"), [("FREQ=HOURLY;BYMINUTE=30", [3, 3]), ("FREQ=HOURLY;INTERVAL=2", [1, 2])])
+def test_schedules_with_the_same_rules_keep_their_own_starts(engine, api, rule, due):
+    for code, until in [("A", "09:10"), ("B", "14:00")]:
+        Feed(api, code=code).start(ical(rule))
+        engine.run_until(until)
+    report = api.get(f"/reports/due-times?since={iso(at('10:40'))}&until={iso(at('13:40'))}")
+    assert ([total["due"] for total in report["totals"]], report["flagged"]) == (due, [])
+
+
 def test_it_stops_at_the_horizon_and_notes_new_data(engine, api, feed, monkeypatch):
     data_versions.record()
     api.patch("/settings", {"payload_days": 1, "run_days": 1})

@@ -73,13 +73,27 @@ def paged(runs):
     return [run.pk for page in pages for run in page.items]
 
 
-@pytest.mark.parametrize("read", [paged, lambda runs: list(exports.in_order(runs, ["id"]))])
+def by_column(runs):
+    return [pk for [ids] in exports.columns_in_order(runs, ["id"]) for pk in ids]
+
+
+@pytest.mark.parametrize("read", [paged, by_column, lambda runs: list(exports.in_order(runs, ["id"]))])
 def test_a_period_is_not_read_from_its_edge_for_each_part_of_a_list(past, monkeypatch, read):
     monkeypatch.setattr(exports, "CHUNK", 2)
     period = Run.objects.filter(periods.within(Run, "created_at", at("00:00", -9), at("00:00", 9)))
     (everything, least), (found, steps) = steps_for(lambda: read(Run.objects.all())), steps_for(lambda: read(period))
     assert found == everything
     assert steps <= 3 * least
+
+
+def test_an_export_is_oldest_first_whichever_index_finds_its_runs(past, api, monkeypatch):
+    monkeypatch.setattr(exports, "CHUNK", 7)
+    labelled = Filters(label="finance").runs()
+    Run.objects.filter(pk=ids(labelled)[0]).update(version=None)
+    expected = labelled.order_by("id").values_list("id", "version__number")
+    items = api.get("/runs/export?format=json&label=finance")["items"]
+    assert [(item["id"], item["version"]) for item in items] == list(expected)
+    assert len(items) > 7
 
 
 def coming(start, end):

@@ -10,6 +10,7 @@ from itertools import accumulate, chain, islice, pairwise
 from types import NoneType
 from typing import IO, Annotated, Any, ClassVar, Literal
 
+import msgspec
 from pydantic import AfterValidator
 
 from console.common import exactjson
@@ -312,10 +313,12 @@ def _texts(column: Column, types: set[type]) -> Column:
     """What `as_text` gives for each value."""
     if types <= {str, NoneType}:
         return [text or "" for text in column]
-    if types <= {int, NoneType} or types <= {datetime, NoneType}:
-        listed = exactjson.encode(column).decode()[1:-1]
-        if listed.count('"') == 2 * listed.count('Z"'):  # any times are in UTC
-            return listed.replace("null", "").replace('"', "").split(",")
+    if types <= {int, NoneType}:
+        return exactjson.encode(column).decode()[1:-1].replace("null", "").split(",")
+    if types <= {datetime, NoneType}:
+        texts = [text or "" for text in msgspec.to_builtins(column)]
+        if "".join(texts).count("Z") == len(texts) - texts.count(""):  # all are in UTC
+            return texts
     return list(map(as_text, column))
 
 

@@ -1,6 +1,7 @@
 """How each status of a run or schedule looks, wherever it is shown."""
 
 from datetime import datetime
+from functools import cache
 from itertools import takewhile
 
 from django import template
@@ -51,6 +52,7 @@ def status(name: str) -> SafeString:
 
 
 @register.simple_tag
+@cache
 def outcome_badge(outcome: Outcome) -> SafeString:
     return badge(outcome.label, *OUTCOME_LOOKS.get(outcome, ("bad", "triangle-alert")))
 

@@ -39,6 +39,15 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """Django's would put its loader back. No cursor has a name, since none is kept on the server."""
         return self.connection.cursor()
 
+    def binary_cursor(self) -> Any:
+        """Its results are not written out as text and parsed again. Django's own cursors can't ask for that."""
+        self.close_if_health_check_failed()
+        self.ensure_connection()
+        with self.wrap_database_errors:
+            cursor = psycopg.Cursor(self.connection)
+        cursor.format = psycopg.pq.Format.BINARY
+        return self._prepare_cursor(cursor)  # type: ignore[attr-defined]
+
     def init_connection_state(self) -> None:
         super().init_connection_state()
         with self.wrap_database_errors:
