@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
-from django.db.models import Count, Max, Q
 
 from console.accounts.models import User
 from console.accounts.roles import Ability
@@ -16,12 +14,11 @@ from console.audit.models import Entry
 from console.audit_reading import reading
 from console.common.errors import existing
 from console.connections.encryption import WrongKey
-from console.integrations.models import Version
 from console.runtimes import Runtime
-from runs.approvals import content
+from runs.approvals import content, track_records
 from runs.approvals.effects import Detail, ProposedEffect
 from runs.approvals.models import Change
-from runs.models import Run, Status
+from runs.approvals.track_records import TrackRecord
 
 MAX_SHOWN = 1000
 
@@ -31,23 +28,12 @@ _ASKED |= {"Resubmitted": "Resubmit", "Stopped": "Stop", "Asked": "Ask", "Ran": 
 _ASKED |= {verb: verb[:-1] for verb in ["Activated", "Deactivated", "Deleted", "Changed", "Resumed", "Released"]}
 
 
-class Record(NamedTuple):
-    """How a version has run on one runtime."""
-
-    runtime: str
-    version: int
-    succeeded: int
-    failed: int
-    last_at: datetime
-    last_run: int
-
-
 class Item(NamedTuple):
     heading: str
     effect: ProposedEffect
     lines: list[ChangedValue]
     details: list[Detail]
-    records: list[Record]
+    records: list[TrackRecord]
 
 
 def numbered(change_id: int) -> Change:
@@ -86,7 +72,7 @@ def items(change: Change, user: User) -> list[Item]:
     shown = [
         pair for number, pair in enumerate(shown) if pair[0].needs_approval or pair[0].changes or number < MAX_SHOWN
     ]
-    records = _records([effect for effect, _ in shown], change.runtimes)
+    records = track_records.of({effect.version for effect, _ in shown if effect.version}, change.runtimes)
     return [
         Item(_heading(described), effect, _lines(described), effect.details + own, records.get(effect.version, []))
         for (effect, own), described in zip(shown, _described([effect for effect, _ in shown]), strict=True)
@@ -109,25 +95,3 @@ def _heading(described: reading.DescribedEntry) -> str:
     if action in ("run.submit", "run.resubmit"):
         target = target.rpartition(" run ")[0].rstrip(",") or target
     return f"{_ASKED.get(verb) or verb.removesuffix('ed')} {rest}: {target}"
-
-
-def _records(effects: Sequence[ProposedEffect], own: Sequence[str]) -> dict[tuple[str, str] | None, list[Record]]:
-    """A version that does the same counts, whatever its number."""
-    if not (wanted := {effect.version for effect in effects if effect.version}):
-        return {}
-    alike = Version.objects.filter(digest__in={digest for _, digest in wanted})
-    runs = Run.objects.filter(integration_code__in={code for code, _ in wanted}, version__in=alike)
-    rows = (
-        runs.exclude(runtime_code__in=own)
-        .values_list("integration_code", "version__digest", "runtime_code", "version__number")
-        .annotate(
-            succeeded=Count("id", filter=Q(status=Status.SUCCEEDED)),
-            failed=Count("id", filter=Q(status__in=[Status.FAILED, Status.INTERRUPTED])),
-            last_at=Max("created_at"),
-            last_run=Max("id"),
-        )
-    )
-    found: dict[tuple[str, str] | None, list[Record]] = {}
-    for code, digest, *record in rows.order_by("runtime_code", "version__number"):
-        found.setdefault((code, digest), []).append(Record(*record))
-    return found

@@ -4,6 +4,7 @@ from console.accounts import links, users
 from console.audit import trail
 from console.integrations.models import Deployment
 from runs.alerts.models import Alert
+from runs.approvals import track_records
 from runs.approvals.models import Change
 from tests.approvals.conftest import HOURLY, STEPS
 from tests.support.clients import HTMX, PASSWORD, Api, add_user, signed_in
@@ -87,6 +88,30 @@ def test_what_is_shown_can_not_be_swapped_for_other_content(company):
     harmless, _ = company.set_parameter("harmless"), company.set_parameter("harmful")
     Change.objects.filter(pk=Change.objects.first().pk).update(content=Change.objects.last().content)
     assert "not what was proposed" in company.approve(harmless, status=409)["detail"]
+
+
+def test_a_busy_runtime_gives_the_latest_runs_of_the_version_however_long_ago(company, engine, monkeypatch):
+    def run_on_test(steps, times):
+        company.dev.put(FEED, {"name": "Feed", "steps": steps})
+        company.dev.post(f"{FEED}/activate?runtime=test")
+        for _ in range(times):
+            company.dev.post(f"{FEED}/runs?runtime=test")
+            Engine(runtime="test").work()
+
+    def counted():
+        [effect] = company.eve.get(change)["effects"]
+        return [(each["succeeded"], bool(each["since"])) for each in effect["ran_elsewhere"]]
+
+    company.admin.put("/runtimes/test", {"name": "Test"})
+    run_on_test(OTHER_STEPS, 3)
+    change = company.propose("POST", f"{FEED}/activate")
+    run_on_test(STEPS, 3)
+    monkeypatch.setattr(track_records, "MAX_SUCCESSES", 4)
+    assert counted() == [(3, False)]
+    monkeypatch.setattr(track_records, "MAX_SUCCESSES", 2)
+    assert counted() == [(2, True)]
+    page = signed_in(company.approver).get(change.replace("changes", "approvals") + "/")
+    assert "Earlier runs are not counted" in page.text
 
 
 def test_an_approver_sees_steps_runs_and_how_it_went_elsewhere(company, engine):
