@@ -32,7 +32,7 @@ def payroll(payroll):
 
 @pytest.mark.parametrize("sink", SINKS.values(), ids=SINKS)
 def test_a_write_sets_aside_that_record_alone(payroll, sink):
-    payroll.build([READ, CUT, sink | {"on_error": "set_aside"}], activate=False).feed.post(
+    payroll.build([READ, CUT, sink], activate=False).feed.post(
         "activate", {"tracing": "payloads"}
     )
     run = payroll.run()
