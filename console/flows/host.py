@@ -56,6 +56,7 @@ class StepReport:
     held_back: int = 0  # their items are dismissed, or of unknown outcome
     already_delivered: int = 0
     offered_again: int = 0  # they came from their items, not from the source
+    postponed: int = 0  # those that were on their way to this write when a fault sent them back
     sides: dict[str, int] = field(default_factory=dict)  # how many records it gave as STEP.unmatched, say
     tables: dict[str, int] = field(default_factory=dict)  # by code, the revision of each table that it read
     seconds: float = 0.0

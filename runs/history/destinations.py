@@ -88,15 +88,13 @@ class Way:
     def figures(self, reports: Mapping[str, Report], status: str) -> Figures:
         """Only what is sure not to have arrived stays as not sent."""
         figures = self._as_reported(reports)
-        if not (figures["not_sent"] or figures["set_aside"] or figures["offered_again"]):
+        _move(figures, reports.get(self.end.id, {}).get("postponed", 0), "filtered_out", "not_sent")
+        if not (figures["not_sent"] or figures["set_aside"]):
             return figures
         doubt = doubts.of(self.end, self._routes, reports, status)
         _move(figures, doubt.listed, "set_aside", "not_sent")
         _move(figures, doubt.unreported, "not_sent", "delivered")
         _move(figures, figures["not_sent"] if doubt.records is None else doubt.records, "not_sent", "unknown")
-        # A record that is offered again can fail in a step that succeeds, whose losses count as filtered out.
-        unplaced = min((doubt.records or 0) - figures["unknown"], figures["offered_again"])
-        _move(figures, max(unplaced, 0), "filtered_out", "unknown")
         return figures
 
     def _as_reported(self, reports: Mapping[str, Report]) -> Figures:

@@ -143,3 +143,17 @@ def test_a_record_that_is_offered_again_under_its_key_and_gets_no_answer_may_hav
     payroll.bank.on("*", lambda request: HANG_UP if request.json["id"] == 1 else {})
     run = payroll.run()
     assert (run["status"], figures(run)) == ("succeeded", {"read": 2, "offered_again": 1, "delivered": 2, "unknown": 1})
+
+
+@pytest.mark.parametrize(("refused", "went"), [(2, {"not_sent": 2}), (4, {"not_sent": 1, "delivered": 1})])
+def test_a_record_that_is_offered_again_to_a_step_that_fails_is_not_sent(payroll, one_try, refused, went):
+    payroll.sql("update people set pay = 5")
+    payroll.sql("insert into people values (4, 'Di', 40)")
+    stamped = PLAIN | {"headers": {"Day": "{{ run.event_time }}"}}  # so they go apart from the run's own records
+    payroll.bank.answers = dict.fromkeys([2, 4], Answer({}, 429, {"Retry-After": "9999"}))
+    assert figures(payroll.build(READ, stamped, on_error="set_aside").run())["set_aside"] == 2
+    payroll.sql("delete from people")
+    payroll.bank.answers = {refused: Answer({}, 401)}
+    payroll.engine.move_to("08:00", days=1)
+    run = payroll.run()
+    assert (run["status"], figures(run)) == ("succeeded", {"offered_again": 2, **went})

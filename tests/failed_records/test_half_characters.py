@@ -32,9 +32,7 @@ def payroll(payroll):
 
 @pytest.mark.parametrize("sink", SINKS.values(), ids=SINKS)
 def test_a_write_sets_aside_that_record_alone(payroll, sink):
-    payroll.build([READ, CUT, sink], activate=False).feed.post(
-        "activate", {"tracing": "payloads"}
-    )
+    payroll.build([READ, CUT, sink], activate=False).feed.post("activate", {"tracing": "payloads"})
     run = payroll.run()
     assert (run["status"], run["steps"][-1]["records"]) == ("succeeded", 2), run["reason"]
     [item] = payroll.items()

@@ -115,6 +115,7 @@ class Interpreter(RunState):
                 raise
             error = error.within("Failed records could not be offered again")
             self.tallies[replay.route.step.id].say(error.message, error.detail)
+            replay.report_postponed()
             self._forgive()
         finally:
             self.outcome.assigned, self._replay = assigned, None

@@ -30,13 +30,23 @@ class RecordReplay:
         self._run, self.route = run, route
         self._items = items  # in a loop, those of this turn
         self.ids = [item.id for item in items]
-        self._writes = {id for id, step in route.fed.items() if step.writes}
+        self._writes = {id: self._written(id) for id, step in route.fed.items() if step.writes}  # so far
         self._has_begun_write = False
 
     @property
     def has_written(self) -> bool:
         """False if a branch kept the records from all of the route's writes."""
         return self._has_begun_write or not any(step.branches for step in self._deciding())
+
+    def report_postponed(self) -> None:
+        """After a fault that does not fail the run, which would otherwise show the records as filtered out."""
+        postponed = len(self._run.ledger.postponed.intersection(self.ids))
+        for id, before in self._writes.items():
+            self._run.tallies[id].report.postponed += max(postponed - (self._written(id) - before), 0)
+
+    def _written(self, step: str) -> int:
+        report = self._run.tallies[step].report
+        return (report.records or 0) + report.already_delivered
 
     def facts(self, run: RunFacts) -> RunFacts:
         """As the records' steps see them: with the event time and business date of the run that read the records."""
