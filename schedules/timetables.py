@@ -32,9 +32,7 @@ def timetable_of(revision: Revision) -> Timetable:
 def timetable_from(revision: Revision, start: datetime) -> Timetable:
     """Right only from `start` on. Schedules with the same rules share it, unless their starts matter."""
     definition = exactjson.encode(revision.definition)
-    anchor = revision.started_at or revision.since
-    if anchor <= start and not follows_start(definition):
-        anchor = EPOCH
+    anchor = _anchor_from(definition, revision.started_at or revision.since, start)
     return _timetable(definition, anchor, revision.time_zone, business_days_of(revision.calendar))
 
 
@@ -51,14 +49,15 @@ def deadline_of(revision: Revision, due_at: datetime) -> datetime | None:
     return deadline_after(due_at, deadline, ZoneInfo(revision.time_zone)) if deadline else None
 
 
-def timetables_of(schedules: QuerySet[Schedule]) -> Iterator[tuple[int, datetime, Timetable]]:
-    """Each one's deployment, next due time and timetable. For many, it is far quicker than loading them."""
+def timetables_of(schedules: QuerySet[Schedule], start: datetime = EPOCH) -> Iterator[tuple[int, datetime, Timetable]]:
+    """Each one's deployment, next due time and timetable from `start` on. It is far quicker than loading many."""
     definition, calendar = (Cast(f"revision__{name}", TextField()) for name in ("definition", "calendar__definition"))
     anchor = Coalesce("revision__started_at", "revision__since")
     rows = schedules.values_list("pk", "next_due_at", definition, anchor, "revision__time_zone", calendar)
     for pk, next_due_at, rules, started_at, zone, days in rows:
         business_days = days and _business_days(days.encode())
-        yield pk, next_due_at, _timetable(rules.encode(), started_at, zone, business_days)
+        text = rules.encode()
+        yield pk, next_due_at, _timetable(text, _anchor_from(text, started_at, start), zone, business_days)
 
 
 def business_days_of(revision: CalendarRevision | None) -> BusinessDays | None:
@@ -77,6 +76,10 @@ def calendar_for(definition: Definition) -> Calendar | None:
     if calendar := Calendar.objects.select_related("revision").filter(code=definition.calendar).first():
         return calendar
     raise Invalid.at("calendar", f"There is no business calendar with the code “{definition.calendar}”.")
+
+
+def _anchor_from(text: bytes, anchor: datetime, start: datetime) -> datetime:
+    return EPOCH if anchor <= start and not follows_start(text) else anchor
 
 
 @lru_cache(maxsize=2048)

@@ -16,6 +16,7 @@ from console.accounts.models import User
 from console.common import exactjson
 from console.common.times import SECOND, iso
 from console.connections import grants
+from console.db.id_lists import id_list
 from console.integrations.models import Deployment
 from console.sso import role_losses
 from runs.models import Cause
@@ -73,7 +74,7 @@ def of(deployment: Deployment) -> Outlook | None:
 
 def of_all(schedules: Collection[Schedule]) -> dict[int, Outlook]:
     """By deployment id, in a fixed number of queries. Select each schedule with its deployment."""
-    skip_reasons = blocked(Schedule.objects.filter(pk__in=[schedule.pk for schedule in schedules]))
+    skip_reasons = blocked(Schedule.objects.filter(pk__in=id_list(schedule.pk for schedule in schedules)))
     holds = {hold.runtime_id: hold for hold in Hold.objects.on()}
     return {
         schedule.pk: Outlook(schedule, skip_reasons.get(schedule.pk), holds.get(schedule.deployment.runtime_id))
