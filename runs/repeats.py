@@ -12,6 +12,8 @@ from django.db.models import Q, QuerySet
 from console.db.id_lists import id_list
 from runs.models import LIVE, Run, Status
 
+_NOT_TO_MAKE_GOOD = {Status.SUCCEEDED, *LIVE}
+
 
 class RunLike(Protocol):
     @property
@@ -37,7 +39,7 @@ def family(runs: Iterable[Run]) -> QuerySet[Run]:
 def made_good_by(runs: Iterable[RunLike]) -> dict[int, int]:
     """By the id of each run that was made good, the repeat that did it. Of a skipped stretch it ran the last time."""
     runs = list(runs)
-    unsuccessful = [run for run in runs if run.status not in (Status.SUCCEEDED, *LIVE)]
+    unsuccessful = [run for run in runs if run.status not in _NOT_TO_MAKE_GOOD]
     successes = defaultdict(list)
     # Not filtered by status, or SQLite might use the index on status and read every success.
     repeats = Run.objects.filter(original_id__in=id_list({original_of(run) for run in runs}))

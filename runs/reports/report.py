@@ -101,7 +101,7 @@ class Report:
                     releases += 1
                     summary.note(line, summary.releases)
             if any(counts.values()):
-                flagged = sum(counts[outcome] for outcome in FLAGGED)
+                flagged = sum(map(counts.__getitem__, FLAGGED))
                 name, runtime_name = self.names[subject]
                 whose = subject.integration, name, subject.runtime, runtime_name
                 is_deleted = subject.deployment is None

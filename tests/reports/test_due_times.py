@@ -7,6 +7,7 @@ import pytest
 from django.utils import timezone
 
 from console.common.times import iso
+from console.pages.reports import views
 from runs.models import Run
 from runs.processes import retention
 from runs.reports import data_versions, evidence
@@ -157,6 +158,18 @@ def test_schedules_with_the_same_rules_keep_their_own_starts(engine, api, rule, 
         engine.run_until(until)
     report = api.get(f"/reports/due-times?since={iso(at('10:40'))}&until={iso(at('13:40'))}")
     assert ([total["due"] for total in report["totals"]], report["flagged"]) == (due, [])
+
+
+def test_a_list_that_is_cut_short_says_how_many_it_leaves_out(engine, api, pages, feed, monkeypatch):
+    api.patch(f"{feed.path}/parameters", {"fail": True})
+    feed.start(HOURLY)
+    engine.run_until("13:00")
+    monkeypatch.setattr("runs.reports.report.MAX_LISTED", 3)
+    monkeypatch.setattr(views, "MAX_LISTED", 3)
+    monkeypatch.setattr(views, "MAX_OF_PARTIAL", 1)
+    page = pages.get("/reports/due-times/").text
+    assert page.count("run&nbsp;") == 1
+    assert "4 more are counted above" in page
 
 
 def test_it_stops_at_the_horizon_and_notes_new_data(engine, api, feed, monkeypatch):

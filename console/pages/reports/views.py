@@ -1,5 +1,5 @@
 from datetime import date, datetime
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from django import forms
@@ -25,9 +25,10 @@ from runs.history import destinations
 from runs.reports import exports, record_counts
 from runs.reports.outcomes import Outcome
 from runs.reports.period import month_of
-from runs.reports.report import Question, Report
+from runs.reports.report import MAX_LISTED, Question, Report
 
 MAX_TOTALS = 500
+MAX_OF_PARTIAL = 100  # rows of a list that can't be shown whole anyway
 
 
 class QuestionForm(Form):
@@ -116,19 +117,24 @@ def export_roles(request: Request) -> StreamingHttpResponse:
 def _report_context(report: Report) -> dict[str, Any]:
     summary = report.summary()
     totals = summary.totals
-    overall = {outcome: sum(total.outcomes[outcome] for total in totals) for outcome in Outcome.values}
+    counts = [total.outcomes for total in totals]
+    overall = {outcome: sum(map(itemgetter(outcome), counts)) for outcome in Outcome.values}
     summed = {"due": "due", "flagged": "flagged", "met": "deadlines_met", "missed": "deadlines_missed"}
     overall |= {
         name: sum(map(attrgetter(field), totals)) for name, field in (summed | {"releases": "releases"}).items()
     }
-    shown = summary.totals
+    shown, most = summary.totals, MAX_TOTALS
     if len(shown) > MAX_TOTALS:
+        most = MAX_OF_PARTIAL
         shown = sorted(
             shown, key=lambda total: (-total.flagged, -total.deadlines_missed, total.outcomes["on_time"] - total.due)
         )
+    if summary.unlisted and len(summary.exceptions) == MAX_LISTED:
+        summary.unlisted += len(summary.exceptions[MAX_OF_PARTIAL:])
+        del summary.exceptions[MAX_OF_PARTIAL:]
     return {
         "report": report,
-        "totals": first_of(shown, MAX_TOTALS),
+        "totals": first_of(shown, most),
         "summary": summary,
         "overall": overall if totals else {},
     }
