@@ -106,6 +106,7 @@ MIDDLEWARE = [
     "console.pages.shared.audit_origin.audit_middleware",
     "console.pages.shared.probes.ProbeMiddleware",
     "django.middleware.security.SecurityMiddleware",
+    "console.pages.shared.stylesheet.StylesheetMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
