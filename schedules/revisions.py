@@ -13,6 +13,7 @@ from console.common.errors import existing
 from console.common.losses import Accepted
 from console.db import bulk
 from console.db.compiled_query import compiled_query
+from console.db.one_row import one_or_none
 from console.db.slices import prefetch
 from console.flows.host import ScheduleClock
 from console.integrations.models import Deployment
@@ -41,7 +42,7 @@ def with_related() -> QuerySet[Schedule]:
 
 
 def schedule_of(deployment: Deployment) -> Schedule | None:
-    if schedule := with_related().filter(pk=deployment.pk).first():
+    if schedule := one_or_none(with_related(), pk=deployment.pk):
         schedule.deployment = deployment
     return schedule
 

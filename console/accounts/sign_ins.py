@@ -7,12 +7,13 @@ from django.conf import settings
 from django.contrib.sessions.backends.base import SessionBase
 from django.contrib.sessions.models import Session
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
-from console.accounts.models import FactorRole, SecondFactor, SignIn, User
+from console.accounts.models import FactorRole, SignIn, User
 from console.audit import trail
 from console.common.errors import existing
+from console.db.one_row import one_or_none
 
 KEY = "sign-in"  # in the session
 
@@ -45,19 +46,19 @@ def begin(session: SessionBase, user: User, address: str, user_agent: str) -> Si
 
 def resume(session: SessionBase, user: User) -> SignInStanding:
     """Sets `user.sign_in`. Roles and the policy are read each time, so a change holds for those already signed in."""
-    has_factor = Exists(SecondFactor.objects.filter(user=user))
-    needs_factor = Exists(FactorRole.objects.filter(role__in=user.roles))
-    found = _unexpired(user).filter(pk=session.get(KEY, 0)).annotate(has=has_factor, needs=needs_factor).first()
-    if not found:
+    # Every page pays for this query, so it has one condition and no subquery.
+    found = one_or_none(SignIn.objects.annotate(factor_id=F("user__factor")), pk=session.get(KEY, 0))
+    if not found or found.user_id != user.pk or found.created_at <= _earliest():
         return SignInStanding.ENDED
     user.sign_in = found
     if found.session_key != session.session_key:  # a new password or secret key gives a session a new key
         user.sign_ins.filter(pk=found.pk).update(session_key=session.session_key)
     if found.method == SignIn.Method.SSO:
         return SignInStanding.GOOD  # the provider asks for its own
-    if found.has:
+    if found.factor_id is not None:
         return SignInStanding.GOOD if found.with_factor else SignInStanding.ENDED
-    return SignInStanding.OWES_FACTOR if found.needs else SignInStanding.GOOD
+    needs_factor = any(role in user.roles for role in FactorRole.objects.values_list("role", flat=True))
+    return SignInStanding.OWES_FACTOR if needs_factor else SignInStanding.GOOD
 
 
 def of(user: User) -> QuerySet[SignIn]:

@@ -9,6 +9,7 @@ from django.db.models.functions import Lower
 
 from console.common.errors import existing
 from console.db.compiled_query import compiled_query
+from console.db.one_row import one_or_none
 from console.integrations.models import Deployment, Integration
 from console.runtimes import DEFAULT_RUNTIME, Runtime
 
@@ -36,7 +37,7 @@ def searched(text: str) -> QuerySet[Integration]:
 
 def find(code: str, runtime: str = DEFAULT_RUNTIME) -> Deployment:
     """The integration on that runtime. One that was never put there comes back unsaved, until `lock` saves it."""
-    if found := with_related().filter(integration__code=code, runtime__code=runtime).first():
+    if found := one_or_none(with_related(), integration__code=code, runtime__code=runtime):
         return found
     return Deployment(integration=integration(code), runtime=runtime_named(runtime))
 

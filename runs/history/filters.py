@@ -12,6 +12,7 @@ from console.audit_reading.filters import Narrowing, Typed
 from console.common.errors import Problem, existing
 from console.common.times import Instant, PeriodEnd
 from console.common.wording import quoted
+from console.db.one_row import one_or_none
 from console.integrations.labels import labelling
 from console.integrations.models import Integration
 from console.runtimes import DEFAULT_RUNTIME
@@ -108,7 +109,7 @@ def with_related() -> QuerySet[Run]:
 
 
 def numbered(run_id: int) -> Run:
-    run = Run.objects.select_related("version", "revision").filter(pk=run_id).first()
+    run = one_or_none(Run.objects.select_related("version", "revision"), pk=run_id)
     return existing(run, f"There is no run {run_id}.")
 
 
