@@ -28,7 +28,7 @@ LONGEST = {"test_chaos.py", "test_never_breaks.py", "test_first_day.py", "test_r
 SLOW_FIXTURES = {"installation", "either_database", "browser", "fresh_demo", "backup", "sites", "sshd", "scratch"}
 SLOW_FIXTURES |= {"dovecot", "s3"}
 # Their tests go to one worker, so that each is set up once.
-COSTLY_FIXTURES = {"backup", "dovecot", "s3"}
+COSTLY_FIXTURES = {"backup", "dovecot", "s3", "scratch"}
 
 
 def pytest_addoption(parser):
