@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 
-gc.set_threshold(50_000)  # by default, a tenth of the tests' time goes on collecting garbage
+gc.set_threshold(300_000)  # by default, a tenth of the tests' time goes on collecting garbage
 
 # Tests never touch a real installation, whatever the environment says.
 for name in [name for name in os.environ if name.startswith("TICKWELL_")]:

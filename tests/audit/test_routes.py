@@ -8,6 +8,7 @@ import re
 import sqlite3
 from collections import defaultdict
 from contextlib import closing, contextmanager
+from copy import deepcopy
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -367,13 +368,15 @@ def world(engine, api, tmp_path, monkeypatch):
 
 
 def test_every_change_leaves_an_entry_in_plain_words(world, admin, client):
-    faults, table = defaultdict(list), needs(world)
+    faults, table, browser = defaultdict(list), needs(world), signed_in(admin)
+    cookies = deepcopy(browser.cookies)
 
     for method, route, only_looks in [*pages(), *operations()]:
         short = route.removeprefix("/api/v1")
         need = table.get(f"{method}:{short}") or table.get(short, {})
         with transaction.atomic():
-            tab = client if route in ("/sign-in/", "/welcome/", "/setup/*/") else signed_in(admin)
+            browser.cookies = deepcopy(cookies)  # as the rollback has left its session
+            tab = client if route in ("/sign-in/", "/welcome/", "/setup/*/") else browser
             need.get("first", str)()
             last = chain.head().number
             with tables_written() as written:

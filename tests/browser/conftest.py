@@ -30,6 +30,7 @@ def browser():
 def installation(tmp_path, either_database):
     """The two processes that `serve` starts, with no user yet."""
     with migrated(tmp_path / "home", Forked) as installation:
+        (installation.home / "encryption.key").write_text("for the browser")  # forks stretch each key only once
         installation.start("engine")
         installation.serve("web")
         yield installation
