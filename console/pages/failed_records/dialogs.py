@@ -22,16 +22,16 @@ from runs.failed_records.models import FailedRecord, ItemState
 from runs.operations import failed_records
 from runs.operations.failed_records import MAX_AT_ONCE, ChosenItems, Correction, Decision, RetryRequest
 
-NONE_LEFT = "None of these is still waiting for that. Reload the page to see them as they are now."
-
 
 @requires(Ability.INTERVENE)
 def retry(request: Request) -> HttpResponse:
     """It sends an unknown outcome again only if its address says `again`."""
     again = "again" in request.GET
     ids, note = _chosen(request, [ItemState.UNKNOWN if again else ItemState.OPEN])
+    if not ids:
+        return _none_left(request)
     form = Form(posted(request))
-    if ids and form.is_valid():
+    if form.is_valid():
         with form.showing_refusals():
             chosen = parse(RetryRequest, {"ids": ids, "as_of": request.GET.get("as_of")})
             runs = failed_records.retry(chosen, by=request.user)
@@ -46,7 +46,7 @@ def retry(request: Request) -> HttpResponse:
         text = f"Check in the other system first. Whatever did arrive will then be there twice.\n\n{text}"
     title = f"Send {counted(len(ids))} again?" if again else f"Retry {counted(len(ids))}?"
     button = "Send again" if again else "Retry"
-    return form_dialog(request, form, title, text, button=button if ids else "", danger=again, note=note)
+    return form_dialog(request, form, title, text, button=button, danger=again, note=note)
 
 
 @requires(Ability.INTERVENE)
@@ -75,12 +75,19 @@ def _decide(
 ) -> HttpResponse:
     """`title` and `outcome` have {} for the number of records."""
     ids, note = _chosen(request, states)
+    if not ids:
+        return _none_left(request)
     form = ReasonForm(posted(request))
-    if ids and form.is_valid():
+    if form.is_valid():
         with form.showing_refusals():
             act(parse(Decision, form.cleaned_data | {"ids": ids}), by=request.user)
             return done(request, outcome.format(counted(len(ids))))
-    return form_dialog(request, form, title.format(counted(len(ids))), text, button=button if ids else "", note=note)
+    return form_dialog(request, form, title.format(counted(len(ids))), text, button=button, note=note)
+
+
+def _none_left(request: Request) -> HttpResponse:
+    text = "None of these is still waiting for that. Reload the page to see them as they are now."
+    return form_dialog(request, Form(), "Nothing to do", text, button="")
 
 
 def _chosen(request: Request, states: list[ItemState]) -> tuple[list[int], str]:
@@ -95,8 +102,6 @@ def _chosen(request: Request, states: list[ItemState]) -> tuple[list[int], str]:
     else:
         raise Invalid("Tick the records first.")
     ids = list(items.filter(state__in=states).order_by("pk").values_list("pk", flat=True)[:MAX_AT_ONCE])
-    if not ids:
-        return [], notice(NONE_LEFT, "warn")
     if not (others := items.count() - len(ids)):
         return ids, ""
     why = f"at most {MAX_AT_ONCE:,} go at a time" if len(ids) == MAX_AT_ONCE else "this does not apply to their state"
