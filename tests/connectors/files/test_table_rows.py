@@ -313,6 +313,8 @@ def test_but_not_in_a_file_that_is_said_to_have_totals(saved):
         "name,pay\nAnn,9000\nBob,3120.55\nCy,2044.17\nSales,5164.72\n",
         "code,pay\nA1,3120.55\nB2,-44.10\nSales,3076.45\nC3,100\n",
         "name,team,pay\nAnn,A,3000\nBob,B,2000\nSales,,5000\nCy,B,100\n",
+        "item,year,jan,feb,price\nBolt,2027,421,24,5\nNut,2027,382,29,2\nSales,2027,803,53,3\nHose,2027,10,5,9\n",
+        "name,rate,grade,pay\nAnn,12,3,3120.55\nBob,14,5,2044.17\nSales,13,4,5164.72\nCy,9,1,100\n",
         PAY + "Sales,5000\nCy,100\nFirm,5100\n",
     ],
 )
@@ -431,6 +433,7 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
         PAY + "All Star Ltd,700\n",
         "name,pay\nAnn,9.99\nBob,12.50\nCy,-12.50\nDi,9.99\nEd,4\n",
         f"name,parcel\nAnn,{'9' * 34}\nBob,{'8' * 34}\nCy,{'7' * 34}\n",
+        "item,jan,feb,mar\nBolt,421,24,59\nNut,382,29,2\nPipe,803,62,7\nHose,10,5,9\n",
         "Month,EUR\nMay,5\n",
         "fruit,Weight\nApple,5\n",
         "name,team,pay\nAnn,Sales,3000\nBob,Ops,2000\nCy,Stores,5000\n",

@@ -78,8 +78,9 @@ def lone(sample: RowSample, rows: Sequence[Row], columns: Sequence[Column], end:
     gapped = {at for at in gaps if len(cells.filled(rows[at])) > 1}
     suspects = range(len(rows)) if len(sample.described) < 2 else sorted(gapped)
     slight: set[int] = set()
-    for column in sample.numbers[-_MAX_COLUMNS:] if suspects else ():
-        amounts, sums, is_evident = amounts_in(columns[column]), set[int](), False
+    numbers = {column: amounts_in(columns[column]) for column in sample.numbers[-_MAX_COLUMNS:] if suspects}
+    for column, amounts in numbers.items():
+        sums, is_evident = set[int](), False
         for start, at in _stretches(amounts, suspects):
             near = rows[max(start, at - _NEAREST) : at]
             if (
@@ -89,6 +90,8 @@ def lone(sample: RowSample, rows: Sequence[Row], columns: Sequence[Column], end:
             ):
                 continue
             odds = odds_against(amounts[start:at])
+            if not (odds > _LONGER_ODDS * LONG_ODDS or at in gapped or _sums_most(numbers.values(), start, at)):
+                continue  # among many columns, one will add up
             if not start or start - 1 in sums or len(cells.filled(rows[start])) < 2:  # it sums a whole group
                 sums.add(at)
                 is_evident |= odds > _LONGER_ODDS or at in gapped
@@ -116,6 +119,12 @@ def _stretches(amounts: Sequence[Decimal], positions: Iterable[int]) -> Iterator
         start = starts.get(running[at] - amounts[at], at)
         if start < at and abs(amounts[at]) > 10 and amounts[at] not in amounts[start:at]:
             yield start, at
+
+
+def _sums_most(numbers: Iterable[Sequence[Decimal]], start: int, at: int) -> bool:
+    """A subtotal adds up half of its numbers or more, not counting one that all its group has, such as a year."""
+    own = [amounts for amounts in numbers if amounts[at] and set(amounts[start:at]) != {amounts[at]}]
+    return 2 * sum(is_sum(amounts[at], sum(amounts[start:at], Decimal()), at - start) for amounts in own) >= len(own)
 
 
 def _few_gaps(column: Column, sample: RowSample) -> list[int]:
