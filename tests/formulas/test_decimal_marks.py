@@ -129,6 +129,56 @@ def test_the_mark_that_the_reading_step_states_decides():
     assert IN_DOUBT in ran("Id,Net\n1,1.200\n2,0.875", DOUBLE, decimal=",").failure.detail
 
 
+def reading(id, text, **settings):
+    return {"id": id, "type": "read_files", "content": text, "format": "csv", **settings}
+
+
+def number_from(source, *steps):
+    return run([*steps, {"id": "n", "type": "map", "from": source, "fields": {"n": "{{ row.Net | number }}"}}])
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"type": "map", "from": "read", "fields": {"Net": "{{ row.net }}"}},
+        {"type": "lookup", "from": "ids", "in": "read", "match": {"Id": "Id"}},
+        {"type": "combine", "from": ["read", "more"]},
+    ],
+)
+def test_a_stated_mark_goes_with_a_field_that_is_only_copied(step):
+    reads = reading("read", "Id,Net\n1,1.200", decimal=","), reading("more", 'Net\n"1,5"'), reading("ids", "Id\n1")
+    assert number_from("next", *reads, step | {"id": "next"}).records("n")[0] == {"n": 1200}
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"type": "map", "from": "read", "fields": {"Net": "{{ row.Net | trim }}"}},
+        {"type": "combine", "from": ["read", "more"]},
+    ],
+)
+def test_but_not_with_new_text_or_among_values_with_the_other_mark(step):
+    reads = reading("read", "Id,Net\n1,1.200", decimal=","), reading("more", "Net\n12.5")
+    assert IN_DOUBT in number_from("next", *reads, step | {"id": "next"}).failure.detail
+
+
+@pytest.mark.parametrize(
+    ("text", "settings"),
+    [
+        ('[{"Net": "1.200"}]', {"format": "json"}),
+        ("1.200\n", {"format": "fixed", "columns": [{"name": "Net", "width": 5}]}),
+    ],
+)
+def test_a_mark_can_be_stated_for_any_format(text, settings):
+    assert number_from("read", reading("read", text, decimal=",", **settings)).records("n") == [{"n": 1200}]
+
+
+@pytest.mark.parametrize(("first", "decimal"), [("12,50", None), ("950", ",")])
+def test_a_row_that_was_set_aside_has_the_mark_of_its_file(first, decimal):
+    read = reading("read", f"Id;Net\n1;{first}\n2;1.200;late", decimal=decimal, on_error="set_aside")
+    assert number_from("read.rejected", read).records("n") == [{"n": 1200}]
+
+
 def test_one_stray_point_does_not_make_thousands_of_the_others():
     assert "“1,200” could be" in ran("Id;Net\n1;1,200\n2;1,375\n3;1.5", DOUBLE).failure.detail
 

@@ -214,6 +214,8 @@ class Interpreter(RunState):
                 given.sources = list(map(context.source, self.flow.sources.get(step.id, ())))
             if step.keeps_fields:
                 given.whole = context.source(step.main_source)
+            if step.rejects_own_rows and (rejected := context.result.sides.get("rejected")):
+                rejected.records.whole = given  # whose decimal marks are theirs too
             turn = self.turns[-1].digest if self.turns else None
             if not context.result.first_read:
                 context.result.first_read = context.first_read if context.keeps_numbers else FirstRead(given, turn)

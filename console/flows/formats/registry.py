@@ -116,6 +116,7 @@ class FormatReader:
     def finish(self, records: Records) -> Records:
         for options in self._options.values():
             records = options.finish(records, self._context)
+        records.stated_mark = self._values.get("decimal") or records.stated_mark  # in any format
         return records
 
 

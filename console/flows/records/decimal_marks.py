@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import starmap
 from typing import Any
 
 from console.flows.errors import MissingField
@@ -109,15 +110,30 @@ def _is_unmarked_table(records: Records) -> bool:
 
 
 def _judged(records: Records, field: str) -> str:
+    if stated := _stated_for(records, field):
+        return stated
     wholes = [records]
     while whole := wholes[-1].whole:
         wholes.append(whole)
-    if (stated := wholes[-1].stated_mark) and field in wholes[-1].fields:
-        return stated if _shown_by(wholes[-1], field) in ("", stated) else BOTH
     for whole in wholes if field else ():
         if shown := _shown_by(whole, field):
             return BOTH if shown == BOTH or _may_be_stray(whole, field, shown) else shown
     return SUSPECT if any(map(_suggests_comma, _as_first_read(records))) else ""
+
+
+def _stated_for(records: Records, field: str) -> str:
+    """The mark that the step which read the field names, if it has only been copied since. Several must agree."""
+    if records.whole and field in records.whole.fields:
+        return _stated_for(records.whole, field)
+    if name := records.copied.get(field):
+        originals = [(source, own) for source in records.sources for own in spellings(name, source.fields)]
+        if not any(starmap(_stated_for, originals)):
+            return ""
+        marks = set(starmap(mark_of, originals))
+        return marks.pop() if len(marks) == 1 else "" if marks.issubset(AS_POINT) else BOTH
+    if not (stated := records.stated_mark) or field not in records.fields:
+        return ""
+    return stated if _shown_by(records, field) in ("", stated) else BOTH
 
 
 def _may_be_stray(records: Records, field: str, mark: str) -> bool:
@@ -169,7 +185,7 @@ def _as_first_read(records: Records) -> Iterator[Records]:
     waiting, met = [records], {records}
     while waiting:
         made_from = {*(each := waiting.pop()).sources, *filter(None, [each.whole])}
-        if not made_from:
+        if not made_from or each.stated_mark is not None:  # a call for each record reads replies of its own
             yield each
         waiting += made_from - met
         met |= made_from

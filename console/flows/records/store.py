@@ -1,7 +1,7 @@
 """All the records that a step gave, which later steps may read any number of times."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from weakref import ref
 
@@ -25,7 +25,8 @@ class Records:
         self.count = 0
         self.whole = whole  # the records that these are some of, with their values unchanged
         self.sources: Sequence[Records] = ()  # the records that these were made from
-        self.stated_mark: str | None = None  # for a table's: the decimal mark that its step names, or else ""
+        self.copied: Mapping[str, str] = {}  # for a field that holds only a source's values, its name there
+        self.stated_mark: str | None = None  # the decimal mark that the reading step names, or else "" for a table
         self.has_semicolons = False  # between the cells of their file, as is usual beside decimal commas
         self.were_stored = False  # as failed records, without the others that they were read with
         self.spellings: dict[str | None, Counter[tuple[str, str]]] = {}  # by field, for `decimal_marks.py`

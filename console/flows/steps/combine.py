@@ -56,6 +56,7 @@ class Combine(Step):
             spelt[name] = _spelt_as(list(fields), context.source(name).fields)
             fields |= dict.fromkeys(spelt[name].values())
         records = context.collect(self._batches(context, list(fields), spelt), fields)
+        records.copied = {field: field for field in fields}
         context.result.first_read = Combined(records, list(self._strands(context)))
         return records
 

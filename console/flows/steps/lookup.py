@@ -101,6 +101,7 @@ class Lookup(Step):
         own = context.source(self.source).fields
         added = self._named([self.into] if self.into else matches.fields, own)
         records = context.collect(self._joined(context, matches, added), own + added)
+        records.copied = {field: field for field in added}
         if unused := context.side("unused"):
             flags = iter(matches.used)
             for batch in context.batches(self.other):

@@ -41,7 +41,9 @@ class Map(Step):
         return () if None in names else row_fields(self.fields[name] for name in names if name)
 
     def run(self, context: Context) -> Records:
-        return context.collect(self._batches(context), self.fields)
+        records = context.collect(self._batches(context), self.fields)
+        records.copied = self._copied
+        return records
 
     def _batches(self, context: Context) -> Iterator[Batch]:
         for batch in context.batches(self.source):
@@ -51,18 +53,19 @@ class Map(Step):
     def _map(self, context: Context, batch: Batch) -> Batch:
         if not isinstance(batch, PackedTable):
             return ColumnBatch({field: self._column(context, batch, field) for field in self.fields}, batch.origins)
+        copies = {field: batch.parts[name] for field, name in self._copied.items() if name in batch.parts}
         parts = {
-            field: batch.parts[name] if name and name in batch.parts else self._column(context, batch, field)
-            for field, name in self._copied.items()
+            field: copies[field] if field in copies else self._column(context, batch, field) for field in self.fields
         }
         return PackedTable(parts, batch.origins, len(batch))
 
     @cached_property
-    def _copied(self) -> dict[str, str | None]:
-        """For each field, the one that it only copies, which can then stay packed."""
+    def _copied(self) -> dict[str, str]:
+        """For each field that only copies another, that one's name. Its column can stay packed."""
         return {
-            field: copied_field(value.source) if isinstance(value.source, str) else None
+            field: name
             for field, value in self.fields.items()
+            if isinstance(value.source, str) and (name := copied_field(value.source))
         }
 
     def _column(self, context: Context, batch: Batch, field: str) -> Column:

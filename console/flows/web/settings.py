@@ -10,6 +10,7 @@ from console.common.validation import Code
 from console.flows.execution.unmatched import CHOICES, IfMissing
 from console.flows.fields import FieldName, FormField, Kind, OnError, SourceId, setting
 from console.flows.formats.registry import LABELS, ReplyFormat
+from console.flows.formats.tables.options import NEEDS_COLUMNS, NO_HEADER
 from console.flows.records.schemas import UNKNOWN, Schema, Schemas
 from console.flows.step import Step, row_fields
 from console.flows.templates import Body, Predicate, Template, Value
@@ -218,6 +219,8 @@ class HttpSettings(Step):
         for field in ("records", "paging", "succeeded_if", "format", "reading") if self.download else ():
             if getattr(self, field):
                 yield Problem(field, "A reply that is kept as a file is not read. Read it in a later step.")
+        if self.reading and self.reading.header_row == NO_HEADER and not self.reading.columns:
+            yield Problem("reading.columns", NEEDS_COLUMNS)
         for_records = {"batch": self.batch, "parallel": self.parallel, "keep_fields": self.keep_fields}
         for field, given in (for_records | {"on_error": self.sets_aside}).items():
             if given and not self.source:

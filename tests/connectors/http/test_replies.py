@@ -3,6 +3,8 @@ import tracemalloc
 
 import pytest
 
+from console.flows.checks.survey import problems
+from tests.support.flows import flow_of, run
 from tests.support.web import Answer
 
 
@@ -110,3 +112,18 @@ def test_a_doubt_about_csv_is_settled_as_for_a_file(server, bench):
         {"id": "1", "pay": "10.50"},
         {"id": "2", "pay": "20.50"},
     ]
+
+
+def test_a_reply_with_no_header_needs_names_for_its_columns():
+    call = {"id": "call", "type": "http", "connection": "it", "reading": {"header_row": 0}}
+    [problem] = problems(flow_of([call]))
+    assert "the columns must be named" in problem.message
+
+
+def test_the_semicolons_in_a_reply_for_each_record_put_its_numbers_in_doubt(server, bench):
+    server.on("*", typed("id;pay\n1;1.200\n", "text/csv"))
+    call = {"id": "call", "type": "http", "connection": "it", "from": "given", "keep_fields": True}
+    number = {"id": "n", "type": "map", "from": "call", "fields": {"n": "{{ row.pay | number }}"}}
+    assert "could be read in two ways" in run([call, number], bench.host, given=[{"a": 1}]).failure.message
+    stated = call | {"reading": {"decimal": ","}}
+    assert run([stated, number], bench.host, given=[{"a": 1}]).records("n") == [{"n": 1200}]

@@ -15,6 +15,7 @@ from console.flows.records.results import OpenQuestion
 from console.flows.records.store import Records
 
 NO_HEADER = 0
+NEEDS_COLUMNS = "With no header, the columns must be named here."
 DECIMAL_MARKS = {"": "As each file shows", ".": "1,234.50", ",": "1.234,50"}
 SKIP_OR_KEEP = {"": "Fail if in doubt", "skip": "Skip", "keep": "Keep as records"}
 TOTAL_ROW = SKIP_OR_KEEP | {"skip_unchecked": "Skip, even if it may be a record"}
@@ -80,7 +81,7 @@ class TableReadOptions(ColumnOptions, ReadOptions):
         records.stated_mark = self.decimal or ""
         if context.limit and (found := unsettled(records)):  # only a dry run has someone to ask
             field, value = found
-            point, comma = (re.sub(r"(?<=\.\d)0+$", "", respelt(value, mark).strip()) for mark in ".,")
+            point, comma = (re.sub(r"(\.\d+?)0+$", r"\1", respelt(value, mark).strip()) for mark in ".,")
             answers = {
                 f"{point}, with a decimal point": {"decimal": "."},
                 f"{comma}, with a decimal comma": {"decimal": ","},
@@ -101,7 +102,7 @@ class TableReadOptions(ColumnOptions, ReadOptions):
         elif not all(self.column_names):
             yield Problem("columns", "Each column needs a name.")
         elif self.header_row == NO_HEADER and not self.columns:
-            yield Problem("columns", "With no header, the columns must be named here.")
+            yield Problem("columns", NEEDS_COLUMNS)
 
 
 class TableWriteOptions(WriteOptions):
