@@ -179,6 +179,13 @@ def test_a_row_that_was_set_aside_has_the_mark_of_its_file(first, decimal):
     assert number_from("read.rejected", read).records("n") == [{"n": 1200}]
 
 
+def test_a_table_with_no_such_number_casts_no_doubt_on_those_of_another():
+    codes = reading("codes", "Id,Name\n1,Bolt")
+    found = {"id": "found", "type": "lookup", "from": "read", "in": "codes", "match": {"Id": "Id"}}
+    assert ran("Id,Rate,Net\n1,0.5,2.000", "{{ row.Net | int }}", codes, found).records("shaped") == [{"n": 2}]
+    assert "could be" in ran("Id,Net\n1,2.000 units", "{{ row.Net | left(5) | int }}", codes, found).failure.detail
+
+
 def test_one_stray_point_does_not_make_thousands_of_the_others():
     assert "“1,200” could be" in ran("Id;Net\n1;1,200\n2;1,375\n3;1.5", DOUBLE).failure.detail
 

@@ -33,6 +33,7 @@ _TIME_OR_SECTION = re.compile(r"\d\d?\.\d\d?")  # as countries with decimal comm
 _NOT_A_MARK = re.compile("[^.,]")
 _EITHER = "either"
 _TEXT = "", ""
+_OPEN = "open", ""  # in the tally of all fields: the columns in which a point may part thousands
 _marks_for_shape = lru_cache(maxsize=4096)(marks_that_fit)
 
 
@@ -91,7 +92,8 @@ def mark_of(records: Records, field: str, *, is_coarse: bool = False) -> str:
     if field not in records.decimal_marks:
         records.decimal_marks[field] = _judged(records, field)
     mark = records.decimal_marks[field]
-    return SUSPECT if is_coarse and not mark and any(map(_is_unmarked_table, _as_first_read(records))) else mark
+    tables = filter(_is_unmarked_table, _as_first_read(records)) if is_coarse and not mark else ()
+    return SUSPECT if any(_tally(table, None)[_OPEN] for table in tables) else mark
 
 
 def unsettled(records: Records) -> tuple[str, str] | None:
@@ -160,6 +162,7 @@ def _tally(records: Records, field: str | None) -> Counter[tuple[str, str]]:
         has_times = not field and records.has_semicolons
         for column in _columns(records, field):
             texts = _texts_in(column, (list,) if field else (list, dict))
+            tally[_OPEN] += not field and bool(_POINT_OR_THOUSANDS.search(texts))
             if field or "." in texts or "," in texts:
                 for shape, count in Counter(texts.translate(_AS_ONES).split("\n")).items():
                     if shape and not (has_times and _TIME_OR_SECTION.fullmatch(shape)):
