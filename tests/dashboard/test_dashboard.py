@@ -103,10 +103,11 @@ def test_a_parameter_has_a_history_and_an_earlier_value_is_put_back(engine, api,
     assert history == [("2027-01-04T08:00:00Z", "", run), ("2026-06-01T00:00:00Z", "ada", None)]
 
     earlier, _ = pages.get(f"{feed.path}/parameters/last/").context["changes"][1]
-    dialog = pages.get(f"{feed.path}/parameters/", {"change": earlier.pk}).text
-    assert 'value="2026-06-01T00:00:00"' in dialog
+    address = f"{feed.path}/parameters/?change={earlier.pk}"
+    dialog = pages.get(address).text
+    assert "1 Jun 2026" in dialog
     assert "sent again" in dialog
-    pages.post(f"{feed.path}/parameters/", {"parameters.last": "2026-06-01T00:00:00"}, headers=HTMX)
+    pages.post(address, {"put_back": "yes"}, headers=HTMX)
     assert feed.get("parameters") == {"last": "2026-06-01T00:00:00Z"}
     assert len(pages.get(f"{feed.path}/").context["charts"]["Duration"].columns) == 1
 
