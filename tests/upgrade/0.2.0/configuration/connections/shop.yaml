@@ -2,9 +2,9 @@ code: shop
 name: shop
 type: http
 max_runs: null
-base_url: http://127.0.0.1:45301
+base_url: http://127.0.0.1:56967
 auth:
-  token_url: http://127.0.0.1:45301/token
+  token_url: http://127.0.0.1:56967/token
   kind: oauth2_refresh
   client_id: id
   scope: ''

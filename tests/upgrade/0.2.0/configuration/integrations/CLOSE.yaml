@@ -3,7 +3,7 @@ code: CLOSE
 name: Close
 schedule:
   time_zone: UTC
-  from: '2027-01-02T09:45:36'
+  from: '2027-01-02T12:48:08'
   rules:
   - kind: ical
     expression: FREQ=DAILY;COUNT=1
