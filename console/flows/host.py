@@ -1,10 +1,14 @@
-"""What a flow needs from whatever runs it, and what it hands back."""
+"""What a flow needs from whatever runs it, and what it hands back.
+
+These pass between a worker and its child for each run, and a Struct is pickled much faster than a dataclass.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, Literal, NamedTuple, Protocol
+
+from msgspec import Struct, field
 
 from console.flows.deliveries.entries import Deliveries
 from console.flows.errors import MissingRow
@@ -22,8 +26,7 @@ class Halted(BaseException):
     """The host has ended the run. Not an Exception, so that no step's error handling can swallow it."""
 
 
-@dataclass(frozen=True, slots=True)
-class RunFacts:
+class RunFacts(Struct, frozen=True):
     """`run` in expressions."""
 
     id: int
@@ -44,8 +47,7 @@ class ScheduleClock(NamedTuple):
     open_days: Callable[[int], Sequence[int] | None]
 
 
-@dataclass(slots=True)
-class StepReport:
+class StepReport(Struct):
     id: str
     type: str
     status: Literal["running", "succeeded", "failed", "aborted", "skipped"] = "running"
@@ -74,16 +76,14 @@ class StepReport:
         return self.name or self.id
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
+class Failure(Struct, frozen=True):
     step: str
     message: str
     detail: str = ""
     connection: str = ""  # the connection's code, when that is where the fault is fixed
 
 
-@dataclass(slots=True)
-class FlowOutcome:
+class FlowOutcome(Struct):
     """How a flow ended. The host applies `assigned` and `chained` only if it succeeded."""
 
     steps: list[StepReport]

@@ -1,15 +1,15 @@
 """How far a running step has got. The step only counts, and whoever looks works out the time left."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from time import time
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 T = TypeVar("T")
 
 
-@dataclass(slots=True)
-class Progress:
+class Progress(Struct):
     """Its times are seconds since the epoch. It is copied by another thread, at any moment."""
 
     began: float

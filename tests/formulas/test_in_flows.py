@@ -1,8 +1,8 @@
-from dataclasses import replace
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from console.flows.checks.survey import problems
 from console.flows.records.batches import Objects

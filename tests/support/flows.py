@@ -7,9 +7,11 @@ ran.outcome, ran.records("given"), ran.report("w"), ran.failure
 
 from collections import defaultdict
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
+
+from msgspec.structs import replace
 
 from console.common import exactjson
 from console.common.times import EPOCH

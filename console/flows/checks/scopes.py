@@ -1,7 +1,7 @@
 """Which names are in scope for a step's expressions, known before anything runs."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 
 from console.common.wording import no_such, quoted
 from console.flows.expressions.access import ORIGIN_PARTS
@@ -11,7 +11,7 @@ from console.flows.records.results import SIDES
 from console.flows.records.schemas import UNKNOWN, Schema
 from console.flows.step import Step
 
-RUN_PARTS = tuple(each.name for each in fields(RunFacts))
+RUN_PARTS = RunFacts.__struct_fields__
 RECORD_PARTS = ("count", "first", "records")
 
 

@@ -5,10 +5,11 @@ sees it. So outside UTC such a time must name its zone.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
 
 from console.common.times import EPOCH, in_zone
 from console.flows.errors import StepError

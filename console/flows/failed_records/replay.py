@@ -5,9 +5,10 @@ The flow is run from the top, with every step left out that is not on their rout
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
 
 from console.common.times import in_zone
 from console.flows.context import Context
