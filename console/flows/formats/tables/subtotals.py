@@ -20,6 +20,7 @@ Upwards = Iterator[tuple[int, Row]]  # rows from the last, each with how far it 
 
 _MAX_COLUMNS = 10  # trying all those of a wide table would take quadratic time
 _FEW_GAPS = 3  # in one column. More of them are a habit of the table, and mark no row
+_FEWEST = 6  # rows: two groups of two, with their subtotals
 _NEAREST = 30
 _LONGER_ODDS = 5 * LONG_ODDS  # since fewer tables have one subtotal than have a total
 
@@ -28,7 +29,9 @@ def found(sample: RowSample, upwards: Iterable[Row], *, is_whole: bool) -> list[
     """How far each stands above the first row given, which is the last of them or their total."""
     rows: Upwards = ((distance, row) for distance, row in enumerate(upwards) if cells.filled(row))
     rows, ahead = tee(rows)
-    distance, last = next(ahead, (0, ()))
+    if len(nearest := list(islice(ahead, _FEWEST))) < _FEWEST:
+        return []
+    distance, last = nearest[0]
     numbers = [at for at in cells.filled(last) if cells.cell_kind(last[at]) is CellKind.NUMBER]
     for column in numbers[-_MAX_COLUMNS:]:
         rows, from_last, from_next = tee(rows, 3)
