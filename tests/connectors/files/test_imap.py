@@ -159,6 +159,7 @@ def test_a_message_is_deleted_only_if_all_of_it_was_taken(host, account):
     assert (set(account.files()), ids(host, after="delete")) == ({"c.csv", "terms.pdf", "binned.csv"}, [])
 
 
+@pytest.mark.slow
 def test_a_server_without_move_archives_too():
     with Dovecot("imap_capability = IMAP4rev1 UIDPLUS") as server:
         (account := Account(server)).put("a.csv", rows(1))

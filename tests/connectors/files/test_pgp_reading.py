@@ -73,6 +73,7 @@ def test_a_missing_or_expired_key_fails(read, gpg):
     assert failure.connection == "bank"
 
 
+@pytest.mark.slow
 def test_a_private_key_from_gnupg_needs_its_passphrase(read, gpg):
     gpg("--quick-gen-key", "locked@example.com", "future-default", "default", passphrase="sesame")
     key = gpg("--export-secret-keys", "--armor", "locked@example.com", passphrase="sesame").decode()
@@ -103,6 +104,7 @@ def test_keys_in_the_wrong_box_are_refused(connection, gpg):
 
 
 @pytest.mark.parametrize("primary", [("ed25519", "sign"), ("rsa2048", "sign,encr")], ids=["signs", "encrypts too"])
+@pytest.mark.slow
 def test_a_file_for_any_of_our_subkeys_is_read(read, gpg, primary):
     gpg("--yes", "--quick-gen-key", owner := f"{token_hex(4)}@example.com", *primary)
 

@@ -150,6 +150,7 @@ def test_a_refused_email_fails_the_step(server, bench):
         assert "too large" in Bench(small.connection, "notify").failure(**HELLO).message
 
 
+@pytest.mark.slow
 def test_an_email_that_timed_out_is_not_sent_again(server):
     server.delay = 60
     assert "outcome is unknown" in Bench(server.connection, "notify", timeout=2).failure(**HELLO).message

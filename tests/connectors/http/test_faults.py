@@ -61,6 +61,7 @@ def test_what_is_safe_to_repeat_is_tried_three_times(server, bench, fault, field
 
 @pytest.mark.parametrize("method", ["POST", "PATCH"])
 @pytest.mark.parametrize("fault", [HANG_UP, Answer(status=504), busy(503, Retry_After="1"), Answer(delay=60)])
+@pytest.mark.slow
 def test_a_write_that_may_have_arrived_is_not_sent_again(server, bench, method, fault):
     server.on("*", fault, {})
     assert "The outcome is unknown" in bench.failure(method=method, timeout=1).message
@@ -97,6 +98,7 @@ def test_a_socket_that_the_server_has_dropped_is_not_used_for_a_post(server, ben
 
 
 @pytest.mark.parametrize("start", [HEAD + b"X-Slow:", HEAD + b"\r\n"])
+@pytest.mark.slow
 def test_the_timeout_bounds_the_whole_reply(server, bench, start):
     server.on("*", dripping(start))
     assert "did not answer in full within 1 s" in bench.failure(method="POST", timeout=1).message
