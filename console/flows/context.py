@@ -92,7 +92,8 @@ class Context:
     @property
     def first_read(self) -> FirstRead | None:
         """What the numbers of the records that it is given lead back to."""
-        return self._result(self._step.main_source).first_read if self._step.main_source or self.input else None
+        source = self._step.main_source
+        return self._result(source).first_read if source or self.input else None
 
     def first_read_of(self, name: str) -> FirstRead | None:
         return self._result(name).first_read

@@ -27,7 +27,7 @@ from console.flows.records.batches import Batch
 from console.flows.records.files import File
 from console.flows.records.first_read import FirstRead
 from console.flows.records.results import Result
-from console.flows.records.store import Records, records_of
+from console.flows.records.store import Records
 from console.flows.step import Category, Step
 from console.flows.tables.reading import TABLES
 from console.flows.uploads import fetched, no_file
@@ -150,11 +150,10 @@ class Interpreter(RunState):
 
     def run_turn(self, turn: LoopTurn, steps: Sequence[Step], names: dict[str, Any]) -> None:
         before = len(self.temporary)
-        records = Records(turn.row.known, whole=records_of(turn.row))
-        records.add(turn.row)
+        own = Result.of(Records.of_one(turn.row), turn.first_read)
         self.turns.append(turn)
         try:
-            self.run_steps(steps, {**names, turn.loop: Result.of(records, turn.first_read)}, turn.row)
+            self.run_steps(steps, {**names, turn.loop: own}, turn.row)
         except TurnEnded:
             if self._blamed:  # a step within a transaction, which has set the turn's record aside
                 self._forgive()
@@ -183,7 +182,7 @@ class Interpreter(RunState):
                 context.result.sides["rejected"] = Result.of(rejected, context.first_read)
 
     def perform(self, step: Step, context: Context) -> Records | None:
-        if hasattr(step, "make_again"):
+        if "file" in step.offers and hasattr(step, "make_again"):  # `hasattr` is slow on a model that lacks it
             self.outbox.made[step.id] = context.having(), None
         if "outbox" in vars(self) and self.outbox.made and step.target and not step.main_source and context.route.files:
             return DeliveryLog.of(context).carry(partial(step.run, context))

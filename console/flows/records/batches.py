@@ -95,7 +95,8 @@ class Origins(NamedTuple):
 
 
 def _at(indexes: Sequence[int]) -> Pick:
-    return lambda column: [column[index] for index in indexes]
+    """For one index, `itemgetter` would give the value alone."""
+    return itemgetter(*indexes) if len(indexes) > 1 else lambda column: [column[index] for index in indexes]
 
 
 NOWHERE = Origins()
@@ -136,6 +137,12 @@ class Batch(ABC):
     @abstractmethod
     def _picked(self, pick: Pick, origins: Origins) -> "Batch": ...
 
+    @abstractmethod
+    def _copy(self, origins: Origins) -> "Batch": ...
+
+    @abstractmethod
+    def _singles(self, origins: Iterable[Origins]) -> Iterator["Batch"]: ...
+
     def column(self, field: str) -> Column:
         """Each record's value of a field, or of a path such as address.city; None where a record lacks it."""
         return self._column(field) if field in (self.known or self.fields) else self.named(field)
@@ -171,7 +178,7 @@ class Batch(ABC):
 
     def coming_from(self, origins: Origins) -> "Batch":
         """The same records as another batch, which may have origins and known fields of its own."""
-        batch = self._picked(lambda column: column, origins)
+        batch = self._copy(origins)
         batch.known = self.known
         return batch
 
@@ -180,6 +187,14 @@ class Batch(ABC):
         if 0 < self.size <= size:
             return [self]
         return (self.slice(start, start + size) for start in range(0, self.size, size))
+
+    def singles(self) -> Iterator["Batch"]:
+        """Each record as a batch of its own, several times quicker than by slices."""
+        known = self.known or self.fields
+        parts = (zip(part) if part else repeat(()) for part in self.origins)
+        for one in self._singles(map(Origins, *parts)):
+            one.known = known
+            yield one
 
     def light_pieces(self) -> Iterator["Batch"]:
         """Its records, with no more of them together than belong in one batch. A little over is not worth halving."""
@@ -235,6 +250,9 @@ class ColumnBatch(Batch):
     def records(self) -> list[Record]:
         return list(map(dict, map(zip, repeat(tuple(self.columns)), zip(*self.columns.values(), strict=True))))
 
+    def named(self, name: str) -> Column:
+        return self.columns[name] if name in self.columns else super().named(name)
+
     def view(self, indexes: Sequence[int]) -> Batch:
         pick = _at(indexes)
         origins = self.origins.picked(lambda part: LazyList(partial(pick, part), len(indexes)))
@@ -254,6 +272,13 @@ class ColumnBatch(Batch):
 
     def _picked(self, pick: Pick, origins: Origins) -> Batch:
         return ColumnBatch({field: pick(column) for field, column in self.columns.items()}, origins)
+
+    def _copy(self, origins: Origins) -> Batch:
+        return ColumnBatch(dict(self.columns), origins)
+
+    def _singles(self, origins: Iterable[Origins]) -> Iterator[Batch]:
+        rows = zip(*map(zip, self.columns.values()), strict=True)
+        return map(ColumnBatch, map(dict, map(zip, repeat(tuple(self.columns)), rows)), origins, repeat(1))
 
 
 class Objects(Batch):
@@ -287,6 +312,12 @@ class Objects(Batch):
 
     def _picked(self, pick: Pick, origins: Origins) -> Batch:
         return Objects(pick(self.items), origins)
+
+    def _copy(self, origins: Origins) -> Batch:
+        return Objects(self.items, origins)
+
+    def _singles(self, origins: Iterable[Origins]) -> Iterator[Batch]:
+        return map(Objects, zip(self.items), origins)
 
 
 def free_name(name: str, *taken: Collection[str]) -> str:

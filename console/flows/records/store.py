@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from weakref import ref
 
 from console.flows.records.batches import Batch, joined
@@ -37,6 +37,13 @@ class Records:
         self._spill: Spill | None = None
         self._refs: list[SpillRef] = []
 
+    @classmethod
+    def of_one(cls, one: Batch) -> "Records":
+        """A single record of another step's."""
+        records = cls(one.known, whole=records_of(one))
+        records._store(one)
+        return records
+
     @property
     def fields(self) -> list[str]:
         """Every field that any record has, in the order in which they first came."""
@@ -55,7 +62,7 @@ class Records:
     def _store(self, batch: Batch) -> None:
         if not batch.origins.numbers:
             batch.origins = batch.origins._replace(numbers=range(self.count + 1, self.count + len(batch) + 1))
-        self.count += len(batch)
+        self.count += batch.size
         if self._first is None:
             self._first = batch.coming_from(batch.origins)  # a copy, since `known` is about to be set on it
         else:
@@ -64,6 +71,8 @@ class Records:
 
     def batches(self, size: int | None = None) -> Iterator[Batch]:
         """With `size`, each batch but the last has exactly that many records."""
+        if size == 1:
+            return chain.from_iterable(map(Batch.singles, self._stored()))
         return self._stored() if size is None else _resized(self._stored(), size)
 
     def _stored(self) -> Iterator[Batch]:
