@@ -11,7 +11,9 @@ from console.common.half_characters import spelt_out
 
 MAX_EXPONENT = 1000
 
-encode = msgspec.json.Encoder(decimal_format="number").encode
+_ENCODER = msgspec.json.Encoder(decimal_format="number")
+
+encode, encode_lines = _ENCODER.encode, _ENCODER.encode_lines
 decode = msgspec.json.Decoder(float_hook=Decimal).decode
 
 

@@ -9,7 +9,7 @@ from console.flows.formats.base import Format, Unreadable
 from console.flows.formats.json import batches_of, records_in
 from console.flows.formats.text import Lines, NestedReadOptions, TextWriteOptions, blocks, encoded
 from console.flows.records.batches import Batch
-from console.flows.records.values import Record, as_json
+from console.flows.records.values import Record, as_json_lines
 
 _INDENTED = re.compile(r"\s*(?:\[|\{[ \t]*[\r\n])")  # plain JSON, under the wrong name
 
@@ -38,8 +38,7 @@ def _records(text: Lines, options: NestedReadOptions) -> Iterator[tuple[int, Rec
 
 
 def write(batches: Iterable[Batch], fields: Sequence[str], options: TextWriteOptions) -> Iterator[bytes]:
-    end = options.newline
-    texts = ("".join([as_json(record) + end for record in batch.records()]) for batch in batches)
+    texts = (as_json_lines(batch.records()).replace("\n", options.newline) for batch in batches)
     return encoded(texts, options.encoding)
 
 

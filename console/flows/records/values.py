@@ -30,6 +30,7 @@ KINDS: dict[type, str] = {
     list: "a list",
     dict: "an object",
 }
+_MAY_NEED_TEXT = frozenset({datetime, File, list, dict})  # to be written as JSON
 _BOOLEANS = {
     **dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True),
     **dict.fromkeys(["false", "f", "no", "n", "off", "0"], False),
@@ -107,11 +108,20 @@ def as_json(value: Any) -> str:
     return exactjson.encode(_with_times_as_text(value)).decode()
 
 
+def as_json_lines(values: list[Any]) -> str:
+    """Each on a line of its own, which ends in LF."""
+    return exactjson.encode_lines(_with_times_as_text(values)).decode()
+
+
 def _with_times_as_text(value: Any) -> Any:
     if type(value) is dict:
-        return {name: _with_times_as_text(item) for name, item in value.items()}
+        if _MAY_NEED_TEXT.isdisjoint(map(type, value.values())):
+            return value
+        return {
+            name: _with_times_as_text(item) if type(item) in _MAY_NEED_TEXT else item for name, item in value.items()
+        }
     if type(value) is list:
-        return [_with_times_as_text(item) for item in value]
+        return list(map(_with_times_as_text, value))
     return as_text(value) if type(value) in (datetime, File) else value
 
 
