@@ -28,8 +28,8 @@ def table(
     for field, convert in zip(fields, converters, strict=True):
         if convert:
             columns[field] = [None if value is None else convert(value) for value in columns[field]]
-        if not _are_plain(columns[field]):
-            columns[field] = [_plain(value, zone) for value in columns[field]]
+        column = values.typed(columns[field], values.types_in(columns[field]))
+        columns[field] = column if _are_plain(column) else [_plain(value, zone) for value in column]
     return ColumnBatch(columns)
 
 

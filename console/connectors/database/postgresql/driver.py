@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -21,7 +21,7 @@ from console.connectors.database.reading import Convert
 from console.connectors.database.server import ServerDriver, shut_down_socket, unwrap
 from console.connectors.database.session import CONNECT_SECONDS
 from console.flows.records.batches import Batch
-from console.flows.records.values import types_in
+from console.flows.records.values import types_in, zones_in
 from console.flows.sql.database import Column
 from console.flows.sql.sqltext import Statement
 
@@ -268,9 +268,8 @@ class PostgreSQLDriver(ServerDriver):
 def _array(values: Sequence[Any]) -> str:
     """An array's text, whose items are spelt as in JSON but for what that escapes, and for offsets that it rounds."""
     times = [value for value in values if type(value) is datetime] if datetime in types_in(values) else []
-    has_seconds = any(
-        offset and offset.seconds % 60 for offset in set(map(datetime.utcoffset, times))
-    )  # as old ones do
+    offsets = () if zones_in(times) <= {None, UTC} else set(map(datetime.utcoffset, times))
+    has_seconds = any(offset and offset.seconds % 60 for offset in offsets)  # as old ones do
     items = msgspec.json.encode(values).decode()[1:-1]
     if has_seconds or "\\" in items:
         items = ",".join(["NULL" if value is None else _item(str(value)) for value in values])
