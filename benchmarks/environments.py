@@ -21,6 +21,7 @@ REQUIREMENTS = {
     "polars": ["polars==2.2.0"],
     "duckdb": ["duckdb==2.0.1"],
     "petl": ["petl==1.8.2"],
+    "petl_fields": ["petl==1.8.2"],
     "petl_fixed": ["petl==1.8.2"],
     "pandas": ["pandas==3.1.2"],
     "calamine": ["python-calamine==0.12.0"],

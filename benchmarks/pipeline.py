@@ -15,7 +15,13 @@ from tests.support.databases import Scratch, scratch_database
 
 ROWS = 300_000
 TURNS = 2
-FILE_PEERS = {"petl": "petl", "polars": "Polars", "duckdb": "DuckDB", "inserts": "The inserts alone"}
+FILE_PEERS = {
+    "petl_fields": "petl, by field",
+    "petl": "petl, by row",
+    "polars": "Polars",
+    "duckdb": "DuckDB",
+    "inserts": "The inserts alone",
+}
 DATABASE_PEERS = {"dlt": "dlt", "copy": "COPY and merge"}
 
 SOURCE = f"""
