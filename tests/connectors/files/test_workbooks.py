@@ -65,6 +65,13 @@ def test_number_formats(code, value):
     assert read(saved_as("xlsx", s=[["a"], [(46000, code)]])) == [{"a": value}]
 
 
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "xlsb"])
+def test_lengths_of_time_keep_their_fractions_of_a_second(kind):
+    spans = {83.45: "0:01:23.450000", 135_000.000_001: "37:30:00", 3599.9999: "1:00:00", -5400: "-1:30:00"}
+    content = saved_as(kind, s=[["lap"], *([(seconds / 86_400, "[h]:mm:ss.00")] for seconds in spans)])
+    assert [record["lap"] for record in read(content, header_row=1)] == list(spans.values())
+
+
 def test_coded_characters_are_read_as_a_spreadsheet_does():
     content = saved_as("xlsx", s=[["First_x0020_Name"], ["Zo_x00eb__x005F_x0020_"]])
     assert read(content) == [{"First Name": "Zoë_x0020_"}]

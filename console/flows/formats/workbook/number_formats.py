@@ -59,5 +59,5 @@ def exact(number: float) -> Decimal:
 def clock_text(value: time | timedelta) -> str:
     if isinstance(value, time):
         return value.isoformat()
-    minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-    return f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    hours, rest = divmod(timedelta(milliseconds=round(abs(value.total_seconds()) * 1000)), timedelta(hours=1))
+    return f"{'-' if value.days < 0 else ''}{hours}{str(rest).removeprefix('0')}"
