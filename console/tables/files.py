@@ -133,7 +133,7 @@ def _read(format: AnyFormat, file: IO[bytes], name: str, tab: str, options: Opti
     sheet = ImportedRows(name, [], [], [])
     file.seek(0)
     # The first row must name a table's columns, or becomes those of a new one, which the person then sees.
-    given = format.read_options.of(options | {"sheet": tab, "expects": lambda *_: True, "doubts_any_sum": True})
+    given = format.read_options.of(options | {"sheet": tab, "expects": lambda *_: True})
     try:
         for batch in format.read(file, given):
             sheet.fields.extend(field for field in batch.fields if field not in sheet.fields)

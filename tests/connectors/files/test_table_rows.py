@@ -228,7 +228,7 @@ def test_a_closing_sum_is_a_total_under_a_label_of_its_own(saved, table, end):
     ("table", "last"),
     [
         ("name,pay\nAnn,3120.55\nBob,2044.10\n", "Cy,5164.65"),
-        (PAY, "Payroll,5000"),
+        *[(PAY, f"{label},5000") for label in ("Payroll", "Firm", "Acme Ltd", "Cy")],
         (TABLE, ",Cy,11.50"),
         ("id,name,pay\nS1,Ann,50\nS2,Bob,50\n", "S3,All Saints School,100"),
         ("name,pay\nAnn,700\nBob,0\n", "All Star Ltd,700"),
@@ -245,6 +245,10 @@ def test_a_last_row_that_may_equal_the_sum_by_chance_is_neither_read_nor_skipped
 
 def test_a_total_shows_that_the_sum_above_it_is_a_record(saved):
     assert len(read(*saved(PAY + "Cy,5000\nTotal,10000\n"), total_row="skip_unchecked")) == 3
+    assert (
+        len(read(*saved(PAY + "Cy,1000\nDi,6000\nSubtotal,12000\nEd,500\nTotal,12500\n"), total_row="skip_unchecked"))
+        == 5
+    )
 
 
 def test_the_closing_sum_of_a_table_of_many_batches():
@@ -293,18 +297,6 @@ def test_an_ordinary_table_is_read_once(line):
     assert file.taken < 1.5 * len(file.getvalue())
 
 
-@pytest.mark.parametrize("end", ["Cy,5000\n", "Cy,5000\nDi,100\n"])
-def test_a_record_may_equal_two_round_amounts(saved, end):
-    told = []
-    assert values(read(*saved(PAY + end), tell=told.append))[2] == ["Cy", "5000"]
-    assert [each[:72] for each in told] == ["Line 4 comes to as much as the rows above it, and was read as a record. "]
-
-
-def test_but_not_in_a_file_that_is_said_to_have_totals(saved):
-    assert "may be a total or a record" in refusal(*saved(PAY + "Firm,5000\n"), total_row="skip")
-    assert len(read(*saved(PAY + "Firm,5000\n"), total_row="skip_unchecked")) == 2
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -316,11 +308,17 @@ def test_but_not_in_a_file_that_is_said_to_have_totals(saved):
         "item,year,jan,feb,price\nBolt,2027,421,24,5\nNut,2027,382,29,2\nSales,2027,803,53,3\nHose,2027,10,5,9\n",
         "name,rate,grade,pay\nAnn,12,3,3120.55\nBob,14,5,2044.17\nSales,13,4,5164.72\nCy,9,1,100\n",
         PAY + "Sales,5000\nCy,100\nFirm,5100\n",
+        PAY + "Sales,5000\nCy,1000\nDi,1500\n",
+        PAY + "Cy,1000\nSales,6000\nDi,7000\n",
+        "name,pay\nAnn Lee,3000\nBob Ray,2000\nSales,5000\nCy Fox,7000\n",
+        "name,pay\nAnn Lee,500\nBob Ray,3000\nCy Fox,2000\nSales,5000\nDi Cole,1000\n",
+        "name,days,pay\nAnn,10,3000\nBob,20,2000\nSales,30,5000\nCy,40,7000\n",
+        "id,name,pay\n" + "1,Ann,30\n2,Bob,20\n,Sales,50\n" * 4 + "3,Cy,70\n",
     ],
 )
 def test_a_lone_subtotal_under_a_label_of_its_own(saved, text):
     assert "This row comes to as much as those above it" in refusal(*saved(text))
-    records = [row for row in csv.reader(text.splitlines()[1:]) if row[0] not in ("Sales", "Firm")]
+    records = [row for row in csv.reader(text.splitlines()[1:]) if {"Sales", "Firm"}.isdisjoint(row)]
     assert values(read(*saved(text), total_row="skip_unchecked")) == records
 
 
@@ -334,6 +332,23 @@ def test_subtotals_under_labels_of_their_own(saved, end):
 def test_such_subtotals_refuse_a_table_of_many_batches():
     table = "name,pay\n" + "Ann,30\nBob,20\nSales,50\n" * 1000
     assert "seems to have subtotals" in refusal("csv", table, total_row="skip_unchecked")
+
+
+@pytest.mark.parametrize(
+    ("group", "amount", "is_subtotal"),
+    [
+        ("Ann,Ops,3000\nBob,Ops,2000\n", "5000", True),
+        ("Ann,Ops,120.55\nBob,Ops,744.17\n", "864.72", True),
+        ("", "6400000", True),
+        ("Ann,Ops,300\nBob,Ops,200\n", "500", False),
+        ("", "9100", False),
+    ],
+)
+def test_a_lone_subtotal_far_down_a_table(group, amount, is_subtotal):
+    text = "name,team,pay\n" + "Cy,Ops,1000\nDi,IT,3000\n" * 1600 + f"{group}Sales,,{amount}\nEd,IT,100\n"
+    if is_subtotal:
+        assert f"line {len(text.splitlines()) - 1}: This table seems to have subtotals" in refusal("csv", text)
+    assert len(read("csv", text, total_row="keep" if is_subtotal else None)) == text.count("\n") - 1
 
 
 def test_a_total_in_csv_may_be_a_formula():
@@ -365,11 +380,21 @@ def test_a_report_with_headings_and_subtotals(saved):
     ]
 
 
-@pytest.mark.parametrize("second", [",,EUR", "No.,Full name,Gross pay", ",as in passport,(EUR)"])
+@pytest.mark.parametrize(
+    "second",
+    [",,EUR", "No.,Full name,Gross pay", ",as in passport,(EUR)", "-,-,-", ",-,-", ",%,%", ",kg,m2", "Unit,,1000 EUR"],
+)
 def test_a_second_row_of_the_header_is_no_record(saved, second):
     file = saved(TABLE.replace("\n", f"\n{second}\n", 1))
-    assert "line 2: This row looks like a note" in refusal(*file)
+    assert "line 2: This row looks like units or more of the header" in refusal(*file)
     assert read(*file, notes="skip") == read(*saved(TABLE))
+    assert len(read(*file, notes="keep")) == 3
+
+
+@pytest.mark.parametrize("units", [",EUR,EUR", ",EUR/h,h", ",-,-", "Unit,kg,kg"])
+@pytest.mark.parametrize("records", ["", "Ann,5,6\n"])
+def test_units_above_one_record_or_none(saved, units, records):
+    assert len(read(*saved(f"name,amount,time\n{units}\n{records}"), notes="skip")) == bool(records)
 
 
 def test_an_average_beside_a_total_is_skipped_with_it(saved):
@@ -387,6 +412,15 @@ def test_the_end_is_found_wherever_a_batch_ends(count):
     text = f"{table}Total,1\n\nMade for Finance\n" + ",\n" * 2500
     assert lines("csv", text, total_row="skip_unchecked", notes="skip") == list(range(2, count + 2))
     assert "looks like a total" in refusal("csv", f"{table},{2 * count}\n")
+
+
+@pytest.mark.parametrize("empty", ["\n", ",\n"])
+def test_any_number_of_empty_rows_at_the_end_change_nothing(empty):
+    table = "name,pay\n" + "Ann,20\n" * 1010 + "Bob,9000\n"
+    assert read("csv", table + empty * 2500) == read("csv", table)
+    assert (
+        len(read("csv", PAY + "Cy,70\n" * 70 + "Sales,9900\nDi,5\n" + empty * 2500, total_row="skip_unchecked")) == 73
+    )
 
 
 @pytest.mark.parametrize(
@@ -423,6 +457,10 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
         TABLE + "3,,3\n",
         TABLE + "3,Cy,11.50\n",
         PAY + "Ann,5000\n",
+        PAY + "Cy,5000\nDi,6000\n",
+        "name,net,tax\nAnn,3000,600\nBob,2000,400\nCy,5000,1000\nDi,6000,1200\n",
+        "title,name,pay\n,Ann,-\nDr,Bob,5\n",
+        "from,to\nEUR,USD\n",
         "account,centre,side,pay\n6000,CC1,D,100\n6100,CC2,D,50\n6200,CC2,D,25\n1000,,C,175\n",
         "id,name,days,note\n1,Ann,1,x\n2,Bob,1,y\n3,Cy,1,z\n4,Di,3,\n",
         "id,name,pay\nS1,Acme,50\nS2,Whole Foods,50\n",

@@ -29,13 +29,12 @@ _EITHER = (
 )
 _NO_SUM = f"This row looks like a total, but is not the sum of those above. {_EITHER}"
 _ONLY_SUM = f"This row comes to as much as those above it, so it may be a total or a record. {_EITHER}"
-_COINCIDENCE = "Line {} comes to as much as the rows above it, and was read as a record."
-_IF_TOTAL = "If it is a total, set the total row to “Skip, even if it may be a record”, under More options."
 _SUBTOTALS = (
     "This table seems to have subtotals, which in so long a table need a label such as Total. If they are records, set "
     "the total row to Keep, under More options."
 )
 _NOTE = "This row looks like a note or a footer, not a record. Set notes to Skip or Keep, under More options."
+_UNITS = "This row looks like units or more of the header, not a record. Set notes to Skip or Keep, under More options."
 _IF_RIGHT = "If it is right as it stands, set notes to Keep, under More options."
 
 
@@ -128,9 +127,10 @@ class TableBody:
         self._is_long |= not ends
         tail = self._tail(rows) if ends else len(rows)
         closing = closing_sums.start(rows, tail) if ends else len(rows)
-        summing = self._subtotals(rows, lines, columns, closing)
         self._earlier.note(columns)
-        doubtful = self._screen.doubtful(rows, columns).union(range(closing, len(rows)), summing)
+        doubtful = self._screen.doubtful(rows, columns)
+        summing = self._subtotals(rows, columns, doubtful, closing)
+        doubtful.update(range(closing, len(rows)), summing)
         if rows and (self._apart or not self._count):
             doubtful.add(0)
         blank: list[int] = []
@@ -161,28 +161,25 @@ class TableBody:
 
     def _tail(self, rows: Sequence[Row]) -> int:
         """Where the rows begin that may be a footer. The last always may."""
-        end = end_of(rows)
         doubtful = takewhile(
             lambda row: (
                 len(filled(row)) < min(2, len(self._names)) or notes.is_labelled(row) or self._sample.lacking(row)
             ),
-            reversed(rows[max(0, end - LOOK_AHEAD) : end]),
+            reversed(rows[-LOOK_AHEAD:]),
         )
-        return max(0, end - max(1, len(list(doubtful))))
+        return max(0, len(rows) - max(1, len(list(doubtful))))
 
-    def _subtotals(self, rows: Sequence[Row], lines: Sequence[int], columns: Sequence[Column], last: int) -> set[int]:
+    def _subtotals(self, rows: Sequence[Row], columns: Sequence[Column], doubtful: set[int], last: int) -> set[int]:
         if self._options.total_row == "keep":
             return set()
         if last < len(rows):
             distances = subtotals.found(self._sample, _upwards(rows, last + 1, self._above), is_whole=not self._above)
             if distances:
                 return {last - distance for distance in distances if distance <= last}
-        sums, is_evident = (set(), False) if self._above else subtotals.lone(self._sample, rows, columns, last)
-        if sums and not is_evident:
-            self._options.tell(
-                f"{_COINCIDENCE.format(lines[min(sums)])} If it is a subtotal, leave it out with a filter."
-            )
-        return sums if is_evident else set()
+        if not self._above:
+            return subtotals.lone(self._sample, rows, columns, last)
+        inner = (at for at in doubtful if at < last)
+        return subtotals.late(self._sample, rows, inner, partial(_upwards, rows, earlier=self._above))
 
     def _is_record(self, row: Row, used: Sequence[int], line: int, place: RowPosition, *, sums_group: bool) -> bool:
         """Whether the row is a record. If not, this also skips or rejects it."""
@@ -209,16 +206,12 @@ class TableBody:
         if sums_group:
             return self._total(row, line, _ONLY_SUM)
         if options.total_row != "keep" and place.earlier and (sums := closing_sums.found(sample, row, used, place)):
-            if options.total_row or options.doubts_any_sum or not closing_sums.is_coincidence(sample, row, sums, place):
-                return self._total(row, line, _ONLY_SUM * closing_sums.may_be_chance(sample, row, sums, place))
-            options.tell(f"{_COINCIDENCE.format(line)} {_IF_TOTAL}")
+            return self._total(row, line, _ONLY_SUM * closing_sums.may_be_chance(sample, row, sums, place))
         is_cut = options.notes != "keep" and notes.is_broken(sample, row, place)
         is_faulty = (is_cut and len(row) > 1) or errors_in(row)
         may_be_note = options.notes != "keep" and (not is_faulty or notes.is_labelled(row))
-        if may_be_note and (
-            notes.is_note(sample, row, used, place) or notes.continues_header(sample, row, used, place)
-        ):
-            return self._pass("of notes", line) if options.notes else self._reject(row, line, _NOTE)
+        if may_be_note and (doubt := _why_a_note(sample, row, used, place)):
+            return self._pass("of notes", line) if options.notes else self._reject(row, line, doubt)
         if is_cut:
             cause = f"This row has only {len(row)} of {self._span} cells, and seems to be cut or broken. {_IF_RIGHT}"
         elif not (cause := self._fault(row, used, sample)):
@@ -274,9 +267,10 @@ class TableBody:
             self._options.tell(f"Rows {what} were passed over: line {line}{f' and {more:,} more' if more else ''}.")
 
 
-def end_of(rows: Sequence[Row]) -> int:
-    """The position after the last row that holds anything."""
-    return next((at + 1 for at in reversed(range(len(rows))) if filled(rows[at])), 0)
+def _why_a_note(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> str:
+    if notes.continues_header(sample, row, used, place):
+        return _UNITS
+    return _NOTE if notes.is_note(sample, row, used, place) else ""
 
 
 def _upwards(rows: Sequence[Row], at: int, earlier: Sequence[Row]) -> Iterator[Row]:

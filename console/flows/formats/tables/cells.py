@@ -57,10 +57,8 @@ class CellKind(Enum):
 
 FIGURES = frozenset({CellKind.NUMBER, CellKind.TIME})
 
-_CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr)"
-_NUMBER = re.compile(
-    rf"[(+−-]?(?:{_CURRENCY}\s?)?[+-]?[.,]?\d[\d\s.,'’]*(?:[eE][+-]?\d+)?(?:{_CURRENCY}|%|CR|DR)?[)-]?"
-)
+CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr)"
+_NUMBER = re.compile(rf"[(+−-]?(?:{CURRENCY}\s?)?[+-]?[.,]?\d[\d\s.,'’]*(?:[eE][+-]?\d+)?(?:{CURRENCY}|%|CR|DR)?[)-]?")
 _DAY = (
     r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{1,4}[-/]\d\d?|\d{4}年\d\d?月\d\d?日"
     r"|\d\d?\.?[- ][^\W\d]{3,9}\.?[- ]\d{2,4}|[^\W\d]{3,9}\.? \d\d?, \d{4}"

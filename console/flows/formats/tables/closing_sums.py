@@ -1,7 +1,7 @@
 """Finds a total that closes a table under a label of its own, such as “All staff”, by its being the sum of a column.
 
 A last record may equal that sum by chance, and then nothing in the file tells the two apart. Such a row is therefore
-neither read nor skipped, until the step says which. Only the likeliest chance, two round amounts, is read.
+neither read nor skipped, until the step says which.
 """
 
 import re
@@ -12,20 +12,12 @@ from console.flows.formats.tables import cells
 from console.flows.formats.tables.cells import CellKind, Row
 from console.flows.formats.tables.notes import is_labelled
 from console.flows.formats.tables.sample import RowPosition, RowSample
-from console.flows.formats.tables.totals import (
-    LONG_ODDS,
-    amount_at,
-    is_named_total,
-    odds_against,
-    records_above,
-    summed_columns,
-)
+from console.flows.formats.tables.totals import amount_at, is_named_total, records_above, summed_columns
 
 _COLLECTIVE = re.compile(
     r"\W*(?:all|every(?:one|body|thing)?|overall|whole|entire|combined|together|alle|insgesamt|tous|toutes|tod[oa]s)\b",
     re.IGNORECASE,
 )
-_WHOLE = re.compile(r"(?:net |gross )?pay(?:roll)?|company|firm|batch|control|amount(?: due)?", re.IGNORECASE)
 _NEAREST = 30
 _MANY = 10  # amounts, whose sum no record equals by chance
 
@@ -68,14 +60,6 @@ def is_bare(sample: RowSample, row: Row, sums: Sequence[int], others: Sequence[R
     """Whether all that it has beside those sums is one label, which is unlike what the records have."""
     own = own_values(row, sums, others)
     return len(own) < 2 and not any(is_like_others(sample, row, at, others) for at in own)
-
-
-def is_coincidence(sample: RowSample, row: Row, sums: Sequence[int], place: RowPosition) -> bool:
-    """Whether all that speaks for a total is that it equals two round amounts, as a third record often does."""
-    amounts = [amount for other in records_above(place) if (amount := amount_at(other, sums[0]))]
-    is_named = _is_collective(row) or is_labelled(row) or any(map(_WHOLE.fullmatch, cells.labels(row)))
-    is_marked = is_named or place.apart or bool(sample.lacking(row)) or len(sums) > 1
-    return not is_marked and len(amounts) == 2 and odds_against(amounts) <= LONG_ODDS
 
 
 def may_be_chance(sample: RowSample, row: Row, sums: Sequence[int], place: RowPosition) -> bool:

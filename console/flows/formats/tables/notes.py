@@ -16,6 +16,12 @@ _NOTE = re.compile(
 )
 _COUNT = re.compile(r"\((\d{1,12}) (?:rows?|row\(s\))(?: affected)?\)|(\d{1,12}) rows? selected\.")
 _NAME_PARTICLES = {"al", "bin", "da", "de", "del", "den", "der", "di", "dos", "du", "la", "le", "ter", "van", "von"}
+_NO_VALUE = re.compile(r"\W+|\W*(?:units?|uom|einheit(?:en)?|unités?|unidad(?:es)?)\W*", re.IGNORECASE)
+_UNIT = re.compile(
+    rf"\W*(?:in )?(?:(?:[km]|[1'][,.]?000 ?)?{cells.CURRENCY}|'000s?"
+    r"|h|hrs?|hours|days|min|pcs|k?g|[kcm]?m[23²³]?|°[CF])(?:/\w+)?\W*"
+)
+_MAX_UNIT_LENGTH = 40
 _RULE = re.compile(r"[-=]{2}[-=+| ]*")
 
 
@@ -70,11 +76,26 @@ def _is_sentence(text: str, sample: RowSample, least: int = 3) -> bool:
 
 def continues_header(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
     """Units, or other names for the columns, right below the header."""
-    if place.number or not sample.rows or any(cells.cell_kind(row[at]) is not CellKind.WORDS for at in used):
+    if place.number:
         return False
-    unlike = {row[at].strip() for at in used if (kinds_in := sample.kinds_in(at)) and CellKind.WORDS not in kinds_in}
-    unlike = {text for text in unlike if not (cells.is_placeholder(text) and any(map(str.isalpha, text)))}
-    return len(unlike) > 1 or any(text[0] in "([" for text in unlike)
+    texts, first = {at: cells.text_at(row, at)[:_MAX_UNIT_LENGTH] for at in used}, sample.columns[0]
+    is_nameless = len(sample.columns) > 1 and (first not in texts or bool(_NO_VALUE.fullmatch(texts[first])))
+    is_worded = all(cells.cell_kind(row[at]) is CellKind.WORDS for at in used)
+    if not (is_nameless or is_worded):
+        return False
+    unlike = {text for at, text in texts.items() if _is_out_of_place(sample, row, at)}
+    if is_nameless and all(
+        text in unlike or _NO_VALUE.fullmatch(text) or _UNIT.fullmatch(text) for text in texts.values()
+    ):
+        return True
+    return is_worded and (len(unlike) > 1 or any(text[0] in "([" or _UNIT.fullmatch(text) for text in unlike))
+
+
+def _is_out_of_place(sample: RowSample, row: Row, column: int) -> bool:
+    """Whether it is a word among figures or codes, or a code among figures. N/A may stand anywhere."""
+    text, kind, kinds = cells.text_at(row, column), cells.cell_kind(row[column]), sample.kinds_in(column)
+    is_stand_in = cells.is_placeholder(text) and any(map(str.isalpha, text))
+    return bool(kinds) and not (kind in cells.FIGURES or kind in kinds or CellKind.WORDS in kinds or is_stand_in)
 
 
 def begins_another_table(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:

@@ -68,7 +68,6 @@ class TableReadOptions(ColumnOptions, ReadOptions):
     see_header: Callable[[int], None] = lambda line: None
     expects: Callable[[Sequence[str], bool], bool | None] = lambda *_: None  # as `Dataflow.expects`
     ask: Callable[[OpenQuestion], None] = lambda question: None
-    doubts_any_sum: bool = False  # where someone is there to ask, even one that is likely to be chance
 
     def start(self, context: Context) -> Self:
         """A plain copy writes the first row back as it was, so it need not know whether that is a header."""

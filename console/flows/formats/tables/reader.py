@@ -5,7 +5,7 @@ from itertools import islice
 from typing import TypeVar
 
 from console.flows.formats.base import Unreadable
-from console.flows.formats.tables.body import LOOK_AHEAD, Resolve, TableBody, end_of
+from console.flows.formats.tables.body import LOOK_AHEAD, Resolve, TableBody
 from console.flows.formats.tables.cells import Row, filled
 from console.flows.formats.tables.header import NumberedRow, find_header
 from console.flows.formats.tables.options import TableReadOptions
@@ -27,7 +27,7 @@ def records_of(
 
     `read` starts on the same table afresh.
     """
-    batches = iter(batches)
+    batches = _without_empty_ends(batches)
     rows, lines, positions = _top(batches, options.header_row or 1)
     options.see_top(rows, lines)
     if options.header_row and (not positions or lines[positions[0]] != options.header_row):
@@ -42,13 +42,21 @@ def records_of(
     for more in batches:
         if len(rows) > 2 * LOOK_AHEAD:
             # The last rows wait for the next batch, which shows whether they end the table.
-            end = end_of(rows)
-            if cut := max(0, end - LOOK_AHEAD):
-                yield body.records(rows[:cut], lines[:cut], ends=False)
-            rows, lines = rows[cut : end + 1], lines[cut : end + 1]
+            yield body.records(rows[:-LOOK_AHEAD], lines[:-LOOK_AHEAD], ends=False)
+            rows, lines = rows[-LOOK_AHEAD:], lines[-LOOK_AHEAD:]
         rows, lines = _joined((rows, lines), more)
     yield body.records(rows, lines, ends=True)
     body.report()
+
+
+def _without_empty_ends(batches: Iterable[Rows]) -> Iterator[Rows]:
+    """Each ends with a row that holds something. One empty row stands for those after it, if the table goes on."""
+    gap: Rows = [], []
+    for rows, lines in batches:
+        if end := next((at + 1 for at in reversed(range(len(rows))) if filled(rows[at])), 0):
+            yield _joined(gap, (rows[:end], lines[:end]))
+        if end or not gap[0]:
+            gap = rows[end : end + 1], lines[end : end + 1]
 
 
 def _top(batches: Iterator[Rows], first_line: int) -> tuple[Sequence[Row], Sequence[int], list[int]]:
@@ -57,8 +65,7 @@ def _top(batches: Iterator[Rows], first_line: int) -> tuple[Sequence[Row], Seque
     lines: Sequence[int] = range(0)
     positions: list[int] = []
     for more in batches:
-        end = end_of(rows) + 1
-        rows, lines = _joined((rows[:end], lines[:end]), more)
+        rows, lines = _joined((rows, lines), more)
         positions = list(
             islice((at for at, row in enumerate(rows) if lines[at] >= first_line and filled(row)), LOOK_AHEAD)
         )

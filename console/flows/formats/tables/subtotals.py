@@ -1,28 +1,32 @@
 """Finds subtotals under labels of their own, such as “Sales”, by their sums.
 
 One row may equal the sum of its neighbours by chance. It is hardly chance if the whole table falls into groups that
-each end with their sum, or if the amounts are far from round.
+each end with their sum, or if the amounts are far from round. Round ones need a second sign, such as a label unlike
+the others.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import accumulate, islice, tee
+from itertools import accumulate, chain, islice, tee
 
 from console.flows.formats.tables import cells
 from console.flows.formats.tables.cells import CellKind, Row
 from console.flows.formats.tables.closing_sums import is_bare, own_values
 from console.flows.formats.tables.notes import is_labelled
 from console.flows.formats.tables.sample import RowSample
-from console.flows.formats.tables.totals import LONG_ODDS, amount_at, amounts_in, is_sum, odds_against
+from console.flows.formats.tables.totals import LONG_ODDS, amount_at, amounts_in, is_named_total, is_sum, odds_against
 from console.flows.records.batches import Column
 
 Upwards = Iterator[tuple[int, Row]]  # rows from the last, each with how far it stands above that
+Above = Callable[[int], Iterable[Row]]  # the rows above a position, the nearest first
 
 _MAX_COLUMNS = 10  # trying all those of a wide table would take quadratic time
 _FEW_GAPS = 3  # in one column. More of them are a habit of the table, and mark no row
 _FEWEST = 6  # rows: two groups of two, with their subtotals
 _NEAREST = 30
 _LONGER_ODDS = 5 * LONG_ODDS  # since fewer tables have one subtotal than have a total
+_LONGEST_ODDS = _LONGER_ODDS * LONG_ODDS  # where many rows or columns have had the chance
 
 
 def found(sample: RowSample, upwards: Iterable[Row], *, is_whole: bool) -> list[int]:
@@ -64,7 +68,7 @@ def _chain(sample: RowSample, rows: Upwards, column: int, is_whole: bool) -> dic
             if is_whole:
                 return {}
             break
-        if not _has_only_label(sample, row, [column], members):
+        if not _has_only_label(sample, row, [column], members) or any(map(is_named_total, members)):
             return {}
         sums[distance] = stated
         sizes.append(len(members))
@@ -72,46 +76,98 @@ def _chain(sample: RowSample, rows: Upwards, column: int, is_whole: bool) -> dic
     return sums if sum(size > 1 for size in sizes) > 1 and max(map(abs, sums.values())) > 10 else {}
 
 
-def lone(sample: RowSample, rows: Sequence[Row], columns: Sequence[Column], end: int) -> tuple[set[int], bool]:
-    """The positions of those in a first batch that make no pattern, and whether they are more than chance.
-
-    `end` is where the table's own total would be.
-    """
-    gaps = (at for column in sample.described for at in _few_gaps(columns[column], sample))
-    gapped = {at for at in gaps if len(cells.filled(rows[at])) > 1}
-    suspects = range(len(rows)) if len(sample.described) < 2 else sorted(gapped)
-    slight: set[int] = set()
+def lone(sample: RowSample, rows: Sequence[Row], columns: Sequence[Column], end: int) -> set[int]:
+    """The positions of those in a first batch that make no pattern. `end` is where the table's own total would be."""
+    if len(rows) < 3:
+        return set()
+    suspects, gapped = _suspects(sample, rows, columns)
     numbers = {column: amounts_in(columns[column]) for column in sample.numbers[-_MAX_COLUMNS:] if suspects}
     for column, amounts in numbers.items():
-        sums, is_evident = set[int](), False
+        sums, is_evident, is_likely = set[int](), False, False
         for start, at in _stretches(amounts, suspects):
             near = rows[max(start, at - _NEAREST) : at]
-            if (
-                (at >= end and not start)
-                or is_labelled(rows[at])
-                or not _has_only_label(sample, rows[at], [column], near)
-            ):
+            if _is_other_total(rows, start, at, end) or not _has_only_label(sample, rows[at], [column], near):
                 continue
-            odds = odds_against(amounts[start:at])
-            if not (odds > _LONGER_ODDS * LONG_ODDS or at in gapped or _sums_most(numbers.values(), start, at)):
+            odds, summed = odds_against(amounts[start:at]), _summed(numbers.values(), start, at)
+            if not (odds > _LONGEST_ODDS or at in gapped or summed):
                 continue  # among many columns, one will add up
+            is_largest = _exceeds(amounts[at], chain(amounts[:at], amounts[at + 1 :]))
+            is_odd = at in gapped or _is_spelt_apart(rows, at, own_values(rows[at], [column], near)[0])
             if not start or start - 1 in sums or len(cells.filled(rows[start])) < 2:  # it sums a whole group
-                sums.add(at)
+                adds_up_twice = len({each[start] / each[at] for each in summed}) > 1  # a tax would follow its amount
                 is_evident |= odds > _LONGER_ODDS or at in gapped
+                is_likely |= any([sums, at - start > 2, odds > LONG_ODDS, is_largest, is_odd, adds_up_twice])
+                sums.add(at)
             elif odds > _LONGER_ODDS * 2 * len(suspects) and amounts.count(amounts[at]) == 1:
                 sums.add(at)  # among many rows and places to start, some will add up
                 is_evident = True
-        if (
-            sums
-            and max(sums) < end - 1
-            and end < len(rows)
-            and amounts[end] == sum(amounts[:end]) - sum(amounts[at] for at in sums)
-        ):
-            return sums | {end}, True  # a total that leaves them out
-        if is_evident:
-            return sums, True
-        slight |= sums
-    return slight, False
+            elif is_largest and is_odd:
+                sums.add(at)
+                is_likely = True
+        if not sums:
+            continue
+        if max(sums) + 1 < end < len(rows) and amounts[end] == sum(amounts[:end]) - sum(amounts[at] for at in sums):
+            return sums | {end}  # a total that leaves them out
+        below = _stretches(amounts, range(min(sums) + 1, len(rows)))
+        is_counted = any(start < min(sums) and _is_other_total(rows, start, at, end) for start, at in below)
+        if is_evident or (is_likely and not is_counted):  # a total that counts a row shows that it is a record
+            return sums
+    return set()
+
+
+def late(sample: RowSample, rows: Sequence[Row], doubtful: Iterable[int], above: Above) -> set[int]:
+    """Those in a later batch. To add up every row would be slow, so they must be doubtful already, and have a gap."""
+    lacking = (at for at in doubtful if len(cells.filled(rows[at])) > 1 and sample.lacking(rows[at]))
+    if len(gapped := list(islice(lacking, _FEW_GAPS + 1))) > _FEW_GAPS:
+        return set()
+    return {
+        at
+        for at in gapped
+        if not is_labelled(rows[at])
+        and _has_only_label(sample, rows[at], sample.numbers, list(islice(above(at), _NEAREST)))
+        and any(_ends_group(rows[at], column, above(at)) for column in sample.numbers[-_MAX_COLUMNS:])
+    }
+
+
+def _ends_group(row: Row, column: int, above: Iterable[Row]) -> bool:
+    """Whether it sums the rows right above it by more than chance, or comes to more than all that are at hand."""
+    stated, total, members = amount_at(row, column), Decimal(), []
+    amounts = filter(None, (amount_at(other, column) for other in above if not is_named_total(other)))
+    for amount in amounts:
+        if abs(amount) >= abs(stated) or abs(total := total + amount) > 2 * abs(stated):
+            return False
+        members.append(amount)
+        if total == stated:
+            return abs(stated) > 10 and (odds_against(members) > _LONGEST_ODDS or _exceeds(stated, amounts))
+    return len(members) > _NEAREST and abs(total) < abs(stated)
+
+
+def _suspects(sample: RowSample, rows: Sequence[Row], columns: Sequence[Column]) -> tuple[Sequence[int], set[int]]:
+    """The rows that may have only a label beside their numbers, and those of them whose gap is a rare one."""
+    empty = "" if sample.is_text else None
+    described = [columns[at] for at in sample.described]
+    gaps = [[at for at, cell in enumerate(column) if cell == empty] for column in described if empty in column]
+    gapped = {at for each in gaps if len(each) <= _FEW_GAPS for at in each}
+    if len(described) < 2:
+        return range(len(rows)), gapped
+    bare = (at for at, count in Counter(chain(*gaps)).items() if count + 1 >= len(described))
+    return sorted(at for at in gapped.union(bare) if len(cells.filled(rows[at])) > 1), gapped
+
+
+def _is_other_total(rows: Sequence[Row], start: int, at: int, end: int) -> bool:
+    """Whether a sum is that of the whole table, or has a label such as Total."""
+    return (at >= end and not start) or is_labelled(rows[at])
+
+
+def _is_spelt_apart(rows: Sequence[Row], at: int, column: int) -> bool:
+    """Whether a label is unlike all those around it, as Sales is among Ann Lee and Bob Ray."""
+    around = [rows[at], *rows[max(0, at - _NEAREST) : at], *rows[at + 1 : at + _NEAREST]]
+    own, *others = ((cells.cell_kind(text), " " in text) for row in around if (text := cells.text_at(row, column)))
+    return own not in others
+
+
+def _exceeds(amount: Decimal, others: Iterable[Decimal]) -> bool:
+    return all(abs(other) < abs(amount) for other in others)
 
 
 def _stretches(amounts: Sequence[Decimal], positions: Iterable[int]) -> Iterator[tuple[int, int]]:
@@ -124,15 +180,11 @@ def _stretches(amounts: Sequence[Decimal], positions: Iterable[int]) -> Iterator
             yield start, at
 
 
-def _sums_most(numbers: Iterable[Sequence[Decimal]], start: int, at: int) -> bool:
-    """A subtotal adds up half of its numbers or more, not counting one that all its group has, such as a year."""
+def _summed(numbers: Iterable[Sequence[Decimal]], start: int, at: int) -> list[Sequence[Decimal]]:
+    """The columns that a row adds up, if they are half or more. A year that all its group has doesn't count."""
     own = [amounts for amounts in numbers if amounts[at] and set(amounts[start:at]) != {amounts[at]}]
-    return 2 * sum(is_sum(amounts[at], sum(amounts[start:at], Decimal()), at - start) for amounts in own) >= len(own)
-
-
-def _few_gaps(column: Column, sample: RowSample) -> list[int]:
-    empty = "" if sample.is_text else None
-    return [at for at, cell in enumerate(column) if cell == empty] if 0 < column.count(empty) <= _FEW_GAPS else []
+    summed = [amounts for amounts in own if is_sum(amounts[at], sum(amounts[start:at], Decimal()), at - start)]
+    return summed if 2 * len(summed) >= len(own) else []
 
 
 def _has_only_label(sample: RowSample, row: Row, sums: Sequence[int], members: Sequence[Row]) -> bool:
