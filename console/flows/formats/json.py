@@ -11,7 +11,7 @@ from console.flows.formats.base import MAX_DEPTH, MAX_RECORD_SIZE, Format, Rejec
 from console.flows.formats.text import NestedReadOptions, TextWriteOptions, blocks, encoded
 from console.flows.records.batches import Batch, Objects, Origins
 from console.flows.records.portions import portions
-from console.flows.records.values import Record, as_json
+from console.flows.records.values import Record, as_json, as_json_lines
 
 _SPACE = re.compile(r"\s*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -92,10 +92,11 @@ class _Text:
 
     def peek(self) -> str:
         """The next character that is not white space, or nothing at the end."""
-        while True:
+        while not (mark := self._window[self._at : self._at + 1]) or mark.isspace():
             self._at = _SPACE.match(self._window, self._at).end()  # type: ignore[union-attr]
-            if self._at < len(self._window) or not self._widen():
-                return self._window[self._at : self._at + 1]
+            if self._at == len(self._window) and not self._widen():
+                return ""
+        return mark
 
     def _more(self) -> str:
         if not (mark := self.peek()):
@@ -145,8 +146,10 @@ class _Text:
 
     def _check(self, value: Any, end: int) -> None:
         """Refuses here, where the line is known, what no later step could store."""
-        if end - self._at > 2 * MAX_DEPTH and isinstance(value, dict | list) and _depth(value) > MAX_DEPTH:
-            raise RecursionError
+        if end - self._at > 2 * MAX_DEPTH and isinstance(value, dict | list):
+            brackets = self._window.count("{", self._at, end) + self._window.count("[", self._at, end)
+            if brackets > MAX_DEPTH and _depth(value) > MAX_DEPTH:
+                raise RecursionError
         self.had_surrogates = bool(_SURROGATE.search(self._window, self._at, end))
 
     def line(self) -> int:
@@ -181,7 +184,7 @@ def write(batches: Iterable[Batch], fields: Sequence[str], options: TextWriteOpt
 def _array(batches: Iterable[Batch], end: str) -> Iterator[str]:
     before = f"[{end}"
     for batch in filter(None, batches):
-        yield before + f",{end}".join(map(as_json, batch.records()))
+        yield before + as_json_lines(batch.records())[:-1].replace("\n", f",{end}")
         before = f",{end}"
     yield f"[]{end}" if before[0] == "[" else f"{end}]{end}"
 
