@@ -4,6 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from console.flows.records.batches import ColumnBatch
 from tests.support.flows import flow_of, run
 
 LOOKUP = {"id": "s", "type": "lookup", "from": "given", "in": "other", "match": {"k": "k"}}
@@ -112,3 +113,29 @@ def test_times_match_as_moments_or_by_the_clock_if_one_has_no_zone(one, other, m
 def test_a_key_that_is_spelt_in_two_letter_cases_stays_one_field():
     ran = run([LOOKUP | {"match": {"id": "id"}}], given=[{"ID": "7"}], other=[{"Id": 7, "name": "x"}])
     assert ran.records("s") == [{"ID": "7", "name": "x"}]
+
+
+@pytest.mark.parametrize("in_memory", [0, 40, 10**6])
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["7", "", None, "a\0b"],
+        ["half \ud83d"],
+        [1, True, None],
+        [7, Decimal("7.00"), Decimal("1E+3"), None],
+        [2**64, 1],
+        [7, "7", Decimal(7)],
+        [date(2027, 1, 31), None],
+        [datetime(2027, 1, 31, 9, 30, 0, 5), datetime(2027, 1, 31, tzinfo=UTC)],
+        [datetime(2027, 10, 31, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Berlin"))],
+        [{"amounts": [Decimal("1.50")]}, []],
+    ],
+)
+def test_matches_come_back_exactly_from_memory_and_from_disk(values, in_memory, monkeypatch):
+    monkeypatch.setattr("console.flows.records.matches.AT_HAND_BYTES", 0)
+    monkeypatch.setattr("console.flows.records.matches.IN_MEMORY_BYTES", in_memory)
+    names = [*values, *["plain"] * 3]
+    rows = list(enumerate(names))
+    other = [ColumnBatch.of_rows(["k", "name"], some) for some in (rows[:-3], rows[-3:])]
+    found = run([LOOKUP], given=[{"k": key} for key, _ in reversed(rows)], other=other).records("s")
+    assert [repr(record["name"]) for record in reversed(found)] == list(map(repr, names))

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial, reduce
 from itertools import compress
-from types import NoneType
+from operator import or_
+from types import GenericAlias, NoneType
 from typing import Any
 
 from msgspec import Struct, msgpack
@@ -15,6 +16,9 @@ from msgspec import Struct, msgpack
 from console.flows.records.batches import Batch, Column, ColumnBatch, LazyColumns, LazyList, Origins
 from console.flows.records.portions import VALUE_BYTES, weight
 from console.flows.records.values import typed, types_in, zones_in
+
+Row = tuple[Any, ...]
+Unpack = Callable[[bytes | bytearray], Row]
 
 MAX_TEXTS_LENGTH = 1_000_000  # beyond this a column may be one long text many times over, which pickle keeps once
 _SAMPLED = 16  # one text in so many is measured
@@ -67,13 +71,33 @@ def _pack(column: Column) -> Packed:
             if data.count(_BETWEEN_TEXTS.encode()) == len(column) - 1:
                 return Packed("joined", data, {str})
     found = types_in(column)
-    name = next((name for name, types in _TYPES.items() if found - {NoneType} <= types), "")
-    if (name == "text" and not _is_short(column)) or (name == "time" and not zones_in(column) <= {None, UTC}):
+    if (name := _decoder_for(column, found)) == "text" and not _is_short(column):
         name = ""
     with suppress(OverflowError, UnicodeError):  # a number of over 64 bits, or half a character
         if name:
             return Packed(name, msgpack.encode(column), found)
     return Packed("", pickle.dumps(column, pickle.HIGHEST_PROTOCOL))
+
+
+def _decoder_for(column: Column, found: set[type]) -> str:
+    """Its name in `_TYPES`, if MessagePack is exact for a column of those types."""
+    name = next((name for name, types in _TYPES.items() if found - {NoneType} <= types), "")
+    return "" if name == "time" and not zones_in(column) <= {None, UTC} else name
+
+
+def pack_rows(rows: Sequence[Row], columns: Sequence[Column]) -> tuple[list[bytes], Unpack]:
+    """Each row of those columns by itself, for a reader that wants them in any order, and the way to unpack one."""
+    names = tuple(_decoder_for(column, types_in(column)) for column in columns)
+    with suppress(OverflowError, UnicodeError):
+        if all(names):
+            return list(map(msgpack.encode, rows)), _row_decoder(names)
+    return list(map(pickle.dumps, rows)), pickle.loads
+
+
+@lru_cache
+def _row_decoder(names: tuple[str, ...]) -> Unpack:
+    types = tuple(reduce(or_, _TYPES[name], NoneType) for name in names)
+    return msgpack.Decoder(GenericAlias(tuple, types)).decode
 
 
 def _is_short(texts: Column) -> bool:
