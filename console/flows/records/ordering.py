@@ -1,10 +1,11 @@
 """How values are ordered. CSV gives only text, so text that is a number or an ISO time is ordered as one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import compress
 from types import NoneType
 from typing import Any
 
@@ -53,9 +54,11 @@ _DOUBTFUL_DATE = re.compile(
     rf"\s*(?:(?:{_DATE})(?:,?[ T]\d\d?[:.]\d.*)?|\d{{4}}-\d\d-\d\d \d:\d.*|(?:[-\d]{{10}} )?[\d:]+ ?[ap]m)\s*",
     re.IGNORECASE | re.ASCII,
 )
-# Quickly rules out most text: that with a word which no amount or date has.
-_WORD = f"(?:{'|'.join(name[:3] for name in MONTH_NAMES + WEEKDAY_NAMES)})[a-z]*|{_CURRENCY}|{_UNIT}|[a-z]{{1,2}}"
-_MAY_HAVE_SIZE = re.compile(rf"(?:[^a-z:]++|(?:{_WORD})(?![a-z]))*+(?:$|:\d)", re.IGNORECASE | re.ASCII)
+# Quickly rules out most text: that with a word which no amount or date has. It takes text in lower case, since
+# ignoring case is several times slower.
+_NAME = "|".join(name[:3].lower() for name in MONTH_NAMES + WEEKDAY_NAMES)
+_WORD = f"(?:{_NAME})[a-z]*|{_CURRENCY}|{_UNIT}|[a-z]{{1,2}}"
+_MAY_HAVE_SIZE = re.compile(rf"(?:[^a-z:]++|(?:{_WORD})(?![a-z]))*+(?:$|:\d)", re.ASCII)
 _AS_ZEROS = str.maketrans("123456789", "000000000")
 _DOUBTS = {
     "amount": ("An amount", 'the conversion “Number: 1.234,50” or “Number: 1,234.50”, or number(decimal=",")'),
@@ -66,7 +69,7 @@ _DOUBTS = {
 
 def spelling_of(text: str) -> str:
     """numeral, iso or clock; amount, date or quantity for those in a doubtful spelling; or nothing for other text."""
-    if len(text) > MAX_DIGITS or not _MAY_HAVE_SIZE.match(text):
+    if len(text) > MAX_DIGITS or not _MAY_HAVE_SIZE.match(text.lower()):
         return ""
     if match := _KINDS.fullmatch(text):
         return match.lastgroup or ""
@@ -119,7 +122,7 @@ def ordered(column: Sequence[Any], *, check: bool = True) -> Sequence[Any]:
     are just text.
     """
     types = types_in(column)
-    if types <= NUMBERS:
+    if types - {NoneType} <= NUMBERS or types - {NoneType} == {date}:
         return column
     if str not in types:
         return list(map(_key, column))
@@ -131,8 +134,8 @@ def ordered(column: Sequence[Any], *, check: bool = True) -> Sequence[Any]:
     kinds = _kinds_in(texts)
     if check:
         _check_spelling(texts, kinds)
-    if not kinds.keys() - _DOUBTS.keys() and types == {str} and all(map(str.strip, column)):
-        return list(map(str.casefold, column))
+    if not kinds.keys() - _DOUBTS.keys() and types <= {str, NoneType}:
+        return [text.casefold() if text and text.strip() else None for text in column]
     read = {text: _read(text, kind) for kind, some in kinds.items() for text in some}
     return [_ranked(read.get(value, value)) if type(value) is str else _key(value) for value in column]
 
@@ -140,10 +143,19 @@ def ordered(column: Sequence[Any], *, check: bool = True) -> Sequence[Any]:
 def _kinds_in(texts: Sequence[str]) -> dict[str, list[str]]:
     """The different texts that have a size, by kind."""
     kinds: dict[str, list[str]] = {}
-    for text in filter(_MAY_HAVE_SIZE.match, dict.fromkeys(texts)):
+    if not any(map(_MAY_HAVE_SIZE.match, _shapes_of(texts))):
+        return kinds
+    different = dict.fromkeys(texts)
+    for text in compress(different, map(_MAY_HAVE_SIZE.match, map(str.lower, different))):
         if kind := spelling_of(text):
             kinds.setdefault(kind, []).append(text)
     return kinds
+
+
+def _shapes_of(texts: Sequence[str]) -> Iterator[str]:
+    """Their different lines, whatever their digits. Codes such as INV-0042 have few."""
+    in_ascii = "\n".join(texts).encode("ascii", "replace").decode()  # which is much quicker to translate
+    return filter(str.strip, set(in_ascii.lower().translate(_AS_ZEROS).split("\n")))
 
 
 def _check_spelling(texts: Sequence[str], kinds: dict[str, list[str]]) -> None:

@@ -10,6 +10,7 @@ from console.flows.fields import FieldGroup, FieldName, Kind, Source, one_or_mor
 from console.flows.records.batches import Batch, Column, coalesced, joined
 from console.flows.records.decimal_marks import for_ordering
 from console.flows.records.ordering import in_order, kinds_of, ordered
+from console.flows.records.portions import BATCH_SIZE
 from console.flows.records.spill import Spill, SpillRef
 from console.flows.records.store import Records
 from console.flows.step import Category, Step
@@ -76,7 +77,7 @@ class Sort(Step):
                     raise StepError(f"The field “{order.field}” holds both {both}. Convert it with a Map step.")
             indexes = self._in_order(columns, range(len(run)), check=True)
             if len(run) == source.count:
-                yield run.take(indexes)
+                yield from _taken(run, indexes)
                 return
             step, place = len(run) // CHUNKS_PER_RUN + 1, chunks[-1].places.stop if chunks else 0
             for start in range(0, len(indexes), step):
@@ -105,7 +106,7 @@ class Sort(Step):
             as_they_came = sorted(range(len(places)), key=places.__getitem__)
             indexes = self._in_order(self._columns(source, loaded), as_they_came)
             cut = indexes.index(latest)
-            yield loaded.take(indexes[:cut])
+            yield from _taken(loaded, indexes[:cut])
             waiting, places = [loaded.take(indexes[cut:])], [places[index] for index in indexes[cut:]]
         yield from waiting
 
@@ -126,6 +127,11 @@ class Sort(Step):
             except StepError as error:
                 raise error.within(f"Field “{order.field}”") from None
         return indexes
+
+
+def _taken(batch: Batch, indexes: Sequence[int]) -> Iterator[Batch]:
+    """A few at a time, so that each lot is stored while it is still in the processor's cache."""
+    return (batch.take(indexes[start : start + BATCH_SIZE]) for start in range(0, len(indexes), BATCH_SIZE))
 
 
 def _loads(chunks: list[_Chunk], at_once: int) -> Iterator[list[_Chunk]]:
