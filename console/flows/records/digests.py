@@ -1,7 +1,6 @@
 """Digests of records and of their keys. They are stored, so the way in which they are made must not change."""
 
-from collections.abc import Iterable
-from datetime import date
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b, blake2s
 from itertools import groupby
 from types import NoneType
@@ -10,16 +9,28 @@ import msgspec
 
 from console.common import exactjson
 from console.flows.records.batches import Batch, Column, ColumnBatch
-from console.flows.records.values import canonical, key_texts, types_in
+from console.flows.records.values import OF_ONE_FORM, canonical, key_texts, types_in
 
 DIGEST_LENGTH = 32
 
 _ENCODER = msgspec.json.Encoder(decimal_format="number", order="sorted")
-_CANONICAL = {str, int, bool, date, NoneType}  # types whose values have only one form
 
 
 def digest(value: object) -> str:
-    return blake2b(exactjson.encode_any(value), digest_size=DIGEST_LENGTH // 2).hexdigest()
+    return _hashed(exactjson.encode_any(value))
+
+
+def _digests(values: Sequence[object]) -> list[str]:
+    """The `digest` of each."""
+    try:
+        lines = exactjson.encode_lines(values).splitlines()
+    except UnicodeEncodeError:
+        lines = list(map(exactjson.encode_any, values))
+    return list(map(_hashed, lines))
+
+
+def _hashed(data: bytes) -> str:
+    return blake2b(data, digest_size=DIGEST_LENGTH // 2).hexdigest()
 
 
 def content_digests(batch: Batch) -> list[str]:
@@ -28,13 +39,13 @@ def content_digests(batch: Batch) -> list[str]:
     types = list(map(types_in, columns))
     records = ColumnBatch(
         {
-            field: column if found <= _CANONICAL else list(map(canonical, column))
+            field: column if found <= OF_ONE_FORM else list(map(canonical, column))
             for field, column, found in zip(fields, columns, types, strict=True)
         }
     ).records() or [{}] * len(batch)
     if any(NoneType in found for found in types):
         records = [{field: value for field, value in record.items() if value is not None} for record in records]
-    return list(map(digest, records))
+    return _digests(records)
 
 
 def as_read(batch: Batch) -> list[str]:
@@ -55,4 +66,5 @@ def _of_rows(fields: list[str], rows: list[tuple[object, ...]]) -> list[str]:
 
 def key_digests(columns: Iterable[Column]) -> list[str]:
     """Empty for a record whose key is."""
-    return [digest(key) if any(key) else "" for key in zip(*map(key_texts, columns), strict=True)]
+    keys = list(zip(*map(key_texts, columns), strict=True))
+    return [each if any(key) else "" for key, each in zip(keys, _digests(keys), strict=True)]

@@ -30,6 +30,7 @@ KINDS: dict[type, str] = {
     list: "a list",
     dict: "an object",
 }
+OF_ONE_FORM = frozenset({str, int, bool, date, NoneType})  # their values are `canonical` as they are
 _MAY_NEED_TEXT = frozenset({datetime, File, list, dict})  # to be written as JSON
 _BOOLEANS = {
     **dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True),
@@ -177,6 +178,8 @@ def canonical(value: Any) -> Any:
 
     Stored digests are made from it, so it must not change: a time without a zone counts as one in UTC.
     """
+    if type(value) in OF_ONE_FORM:  # as most are, and each case below takes time to rule out
+        return value
     match value:
         case Decimal():
             return shortest(value)

@@ -1,4 +1,5 @@
 from collections.abc import Collection, Iterator
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 from console.flows.context import Context
@@ -52,32 +53,34 @@ class Expand(Step):
                 indexes, parts, records = zip(*some, strict=True)
                 yield Objects(records, batch.origins.take(indexes)._replace(parts=parts))
 
-    def _expanded(self, batch: Batch, taken: Collection[str]) -> Iterator[tuple[int, str, Record]]:
+    def _expanded(self, batch: Batch, taken: set[str]) -> Iterator[tuple[int, str, Record]]:
         path = [self.field] if spellings(self.field, batch.known) else self.field.split(".")
         name = path[-1]
+        names_for = lru_cache(partial(_named, name, taken))
         for index, (record, value) in enumerate(zip(batch.records(), batch.named(self.field), strict=True)):
             parent = _without(record, path)
-            items = [] if is_empty(value) else value if type(value) is list else [value]
+            items = value if type(value) is list else [] if is_empty(value) else [value]
             within = batch.origins.parts[index] if batch.origins.parts else ""
             if not items and self.if_empty == "keep":
                 yield index, within, parent
             for position, item in enumerate(items):
                 own = item if type(item) is dict else {name: item}
-                named = {_named(field, name, taken, own): each for field, each in own.items()}
-                yield index, f"{within}/{position}", parent | named
+                if not taken.isdisjoint(own):
+                    own = dict(zip(names_for(tuple(own)), own.values(), strict=True))
+                yield index, f"{within}/{position}", parent | own
 
 
-def _named(field: str, list_name: str, taken: Collection[str], own: Record) -> str:
-    return free_name(f"{list_name}_{field}", taken, own) if field in taken else field
+def _named(list_name: str, taken: Collection[str], own: Collection[str]) -> list[str]:
+    return [free_name(f"{list_name}_{field}", taken, own) if field in taken else field for field in own]
 
 
 def _without(record: Any, path: list[str]) -> Any:
     """The list is left out of each record made from it, or a long one would be stored once for every item."""
-    if type(record) is not dict:
+    if type(record) is not dict or (first := find_field(path[0], record)) is None:
         return record
-    first, rest = find_field(path[0], record), path[1:]
-    return {
-        field: _without(value, rest) if field == first else value
-        for field, value in record.items()
-        if rest or field != first
-    }
+    kept = record.copy()
+    if len(path) > 1:
+        kept[first] = _without(kept[first], path[1:])
+    else:
+        del kept[first]
+    return kept

@@ -76,14 +76,18 @@ class OnlyChanged(RememberingStep):
             context.control.check()
             asked = keys[start : start + KEYS_PER_QUERY]
             known = memory.recall(self.memory_name, asked)
-            news = {key: fingerprints[key] for key in asked if not _unchanged(fingerprints[key], known.get(key, ""))}
+            news = {
+                key: fingerprints[key]
+                for key in asked
+                if not (key in known and _unchanged(fingerprints[key], known[key]))
+            }
             if news and memory.writable:
                 memory.remember(self.memory_name, news)
             elif news and not context.limit:
                 self._doubt(context, news)
             changed.update(asked if memory.going_back else news)
             if not memory.going_back:
-                restored.update(key for key in news if _is_restored(news[key], known.get(key, "")))
+                restored.update(key for key in news.keys() & known if _is_restored(news[key], known[key]))
         met = set[str]()
         for key, _, position in reversed(entries):
             if key in changed:
