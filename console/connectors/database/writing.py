@@ -15,11 +15,13 @@ from console.connectors.database.errors import WriteFault
 from console.connectors.database.lookahead import Lookahead
 from console.connectors.database.rows import Insertion
 from console.flows.errors import StepError
-from console.flows.records.batches import Batch, ColumnBatch, Origins
+from console.flows.records.batches import Batch, ColumnBatch, Origins, coalesced
 from console.flows.records.decimal_marks import is_in_doubt, mark_needed, respelt
 from console.flows.records.store import records_of
 from console.flows.records.values import Record, canonical, shown, types_in
 from console.flows.sql.database import Column, RefusedRecord
+
+ROWS_AT_ONCE = 3000  # each statement is planned anew, and saves each page that it changes so that it can be undone
 
 # Databases check an upsert's record as a new row before they look for its key.
 _OF_NEW_ROWS = {errors.REQUIRED, errors.RULE, errors.GENERATED}
@@ -64,7 +66,7 @@ class TableWriter:
         return sorted(chain(refused, *starmap(self._send, pieces)))
 
     def ahead(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        return self._lookahead.over(batches)
+        return self._lookahead.over(coalesced(batches, ROWS_AT_ONCE))
 
     def keys(self, batch: Batch) -> Sequence[Hashable]:
         keys: list[Hashable] = []

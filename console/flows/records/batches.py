@@ -12,7 +12,7 @@ from console.common.wording import no_such
 from console.flows.errors import MissingField
 from console.flows.records.field_names import real_name, spellings, value_in
 from console.flows.records.portions import BATCH_BYTES, BATCH_SIZE, portions, weight
-from console.flows.records.values import Record
+from console.flows.records.values import Record, typed, types_in
 
 Column = Sequence[Any]
 Pick = Callable[[Column], Column]
@@ -347,26 +347,31 @@ def coalesced(batches: Iterable[Batch], size: int = BATCH_SIZE, most_bytes: int 
 
 
 def joined(batches: Sequence[Batch]) -> Batch:
-    """One batch of the records of several, which come from the same step."""
+    """One batch of the records of several, which come from the same step. A column is joined when it is read."""
     if len(batches) == 1:
         return batches[0]
     origins = Origins(*(_joined_origins(batches, part) for part in Origins._fields))
     fields = list(batches[0].fields)
     whole: Batch
     if all(isinstance(batch, ColumnBatch) and list(batch.fields) == fields for batch in batches):
-        whole = ColumnBatch(
-            {field: list(chain(*(batch.column(field) for batch in batches))) for field in fields}, origins
-        )
+        columns = LazyColumns(batches[0].fields, partial(_joined_column, tuple(batches)))
+        whole = ColumnBatch(columns, origins, sum(map(len, batches)))
     else:
         whole = Objects(chain(*(batch.records() for batch in batches)), origins)
     whole.known = batches[0].known
     return whole
 
 
-def _joined_origins(batches: Sequence[Batch], part: str) -> list[Any]:
+def _joined_column(batches: Sequence[Batch], field: str) -> Column:
+    columns = [batch.column(field) for batch in batches]
+    return typed(chain(*columns), set[type]().union(*map(types_in, columns)))
+
+
+def _joined_origins(batches: Sequence[Batch], part: str) -> Column:
     """Stored records that join a run's own may lack a part of their origins, which is then left blank."""
     columns = [getattr(batch.origins, part) for batch in batches]
     if not (some := next(filter(None, columns), None)):
         return []
     blank = type(some[0])()
-    return list(chain(*(column or [blank] * len(batch) for column, batch in zip(columns, batches, strict=True))))
+    whole = [column or [blank] * len(batch) for column, batch in zip(columns, batches, strict=True)]
+    return LazyList(partial(chain, *whole), sum(map(len, whole)))

@@ -66,7 +66,7 @@ class Write(Protocol):
         """Of two records with one key, the later wins."""
 
     def ahead(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """The same batches. While the database takes one of them, the next is prepared."""
+        """The same records, in the batches that suit it. While the database takes one, the next is prepared."""
 
     def keys(self, batch: Batch) -> Sequence[Hashable]:
         """For each record, a value that is equal where the table takes the keys to be. None for a key it can't hold."""
