@@ -2,6 +2,7 @@
 
 import os
 import socket
+import stat
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache
@@ -71,14 +72,15 @@ def is_own(path: str | Path) -> bool:
     held in the environment. No file is opened: closing the database's file would drop this process's locks on it.
     """
     home, database = own_files()
-    real, database_files = Path(os.path.realpath(path)), _files_of(database)
-    if real.is_relative_to("/proc") or _same(real, home) or real in database_files:
+    real, database_files = os.path.realpath(path), _files_of(database)
+    (folder, name), status, home_status = os.path.split(real), _status(real), _status(home)
+    if f"{real}/".startswith("/proc/") or _same(status, home_status) or real in database_files:
         return True
-    if _same(real.parent, home):
-        return real.name != "sample" and not real.is_dir()
-    with suppress(OSError):
-        if real.is_file() and real.stat().st_nlink > 1:
-            return any(_same(real, own) for own in [*home.iterdir(), *database_files])
+    if _same(_status(folder), home_status):
+        return name != "sample" and not (status and stat.S_ISDIR(status.st_mode))
+    if status and stat.S_ISREG(status.st_mode) and status.st_nlink > 1:
+        with suppress(OSError):
+            return any(_same(status, _status(own)) for own in [*home.iterdir(), *database_files])
     return False
 
 
@@ -94,13 +96,17 @@ def check_tables(tables: Collection[str]) -> None:
 
 
 @cache
-def _files_of(database: str) -> frozenset[Path]:
+def _files_of(database: str) -> frozenset[str]:
     endings = ("", "-wal", "-shm", "-journal") if database else ()
-    return frozenset(Path(os.path.realpath(database) + ending) for ending in endings)
+    return frozenset(os.path.realpath(database) + ending for ending in endings)
 
 
-def _same(one: Path, other: Path) -> bool:
+def _status(path: str | Path) -> os.stat_result | None:
     try:
-        return one.samefile(other)
+        return os.stat(path)  # noqa: PTH116 (making a Path takes longer than the call)
     except OSError:
-        return False
+        return None
+
+
+def _same(one: os.stat_result | None, other: os.stat_result | None) -> bool:
+    return bool(one and other and os.path.samestat(one, other))

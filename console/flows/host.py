@@ -111,8 +111,8 @@ class Memory(Protocol):
         One that is in doubt starts with one of `DOUBTS`.
         """
 
-    def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None:
-        """Takes effect when the run succeeds, or with `at_once` whatever becomes of it. An empty one forgets."""
+    def remember(self, step: str, fingerprints: Mapping[str, str]) -> None:
+        """Takes effect when the run succeeds, unlike `Changes.remembered`. An empty one forgets."""
 
     def doubt(self, step: str, fingerprints: Mapping[str, str], mark: str) -> None:
         """For a run that can't remember what it sends. Each key that is known with another fingerprint gets `mark`."""

@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
+from django.db.models import QuerySet
 from django.db.models.functions import Length
 from django.utils import timezone
 from msgspec import msgpack
 
 from console.db import bulk
+from console.db.compiled_query import compiled_query
 from console.db.slices import sliced
 from console.flows.deliveries.entries import Arrival, Changes, Intent, LogEntry
+from console.integrations import memory
 from runs.deliveries.models import Delivery, DeliveryState
 from runs.deliveries.scopes import DeliveryScope
 
@@ -59,6 +63,9 @@ def write(scope: DeliveryScope, changes: Changes) -> None:
         Delivery.objects.filter(effect__in=ids).delete()
     spared = [Delivery(pk=pk, spared=kept, spared_by=scope.run.pk) for pk, kept in changes.spared.items()]
     bulk.update(spared, ["spared", "spared_by"])
+    for step, fingerprints in changes.remembered.items():
+        for some in sliced(list(fingerprints.items()), memory.CHUNK):
+            memory.stage(scope.run.deployment_id or 0, memory.AT_ONCE, step, some)
     turns = defaultdict(list)
     for id, step, about in changes.dropped_turns:
         turns[id, step].append(about)
@@ -68,7 +75,7 @@ def write(scope: DeliveryScope, changes: Changes) -> None:
 
 
 def _add(scope: DeliveryScope, intents: Sequence[Intent]) -> None:
-    if not intents or Delivery.objects.filter(effect=intents[0].id, part=intents[0].part).exists():
+    if not intents or _rows_of([intents[0].id], intents[0].part):
         return
     shared = scope.columns | {"state": DeliveryState.INTENDED, "sent_at": timezone.now()}
     bulk.insert(
@@ -99,6 +106,11 @@ def _conclude(scope: DeliveryScope, outcomes: Sequence[Arrival]) -> None:
     for ids in sliced(list(told), IDS_AT_ONCE):
         rows = [
             Delivery(pk=pk, reply=told[id].reply, answers=dict.fromkeys(map(str, told[id].refused), False))
-            for pk, id in Delivery.objects.filter(effect__in=ids, part=0).values_list("pk", "effect")
+            for pk, id in _rows_of(ids, 0)
         ]
         bulk.update(rows, ["reply", "answers"])
+
+
+@compiled_query
+def _rows_of(ids: Any, part: int) -> QuerySet[Delivery, tuple[int, str]]:
+    return Delivery.objects.filter(effect__in=ids, part=part).values_list("pk", "effect")

@@ -102,12 +102,12 @@ class JobMemory:
             found |= self.writer.call(self.job, query, writes=False)
         return found
 
-    def remember(self, step: str, fingerprints: Mapping[str, str], *, at_once: bool = False) -> None:
+    def remember(self, step: str, fingerprints: Mapping[str, str]) -> None:
         if not (self.writable and fingerprints):
             return
         self._clean()
-        self.job.has_staged |= not at_once
-        generation = memory.AT_ONCE if at_once else self.generation + 1
+        self.job.has_staged = True
+        generation = self.generation + 1
         for chunk in sliced(list(fingerprints.items()), memory.CHUNK):
             self.writer.call(self.job, partial(memory.stage, self.deployment_id, generation, step, chunk), writes=True)
 

@@ -39,3 +39,12 @@ def test_the_sample_and_ordinary_files_are_not(home, tmp_path):
     (tmp_path / "a.csv").touch()
     (tmp_path / "b.csv").hardlink_to(tmp_path / "a.csv")
     assert not any(is_own(tmp_path / name) for name in ["", "b.csv", "home/sample", "home/sample/out/new.csv"])
+
+
+def test_the_database_and_proc_are_off_limits_wherever_home_is(tmp_path, monkeypatch):
+    (database := tmp_path / "tickwell.db").touch()
+    (tmp_path / "hard").hardlink_to(database)
+    (tmp_path / "home").mkdir()
+    monkeypatch.setattr("console.connectors.egress_policy._locate", lambda: (tmp_path / "home", str(database)))
+    assert all(is_own(tmp_path / name) for name in ["tickwell.db", "tickwell.db-wal", "hard", "/proc", "/proc/version"])
+    assert not any(is_own(tmp_path / name) for name in ["tickwell.db.csv", "/processed/a.csv"])

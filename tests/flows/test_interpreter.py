@@ -217,7 +217,7 @@ def test_a_trial_reads_the_first_records_and_leaves_no_mark():
     host = FakeHost()
 
     def endless(context):
-        context.memory.remember("s0", {"key": "x"}, at_once=True)
+        context.memory.remember("s0", {"key": "x"})
         context.at_end(pytest.fail)
         return context.collect(batched({"n": number} for number in count()))
 

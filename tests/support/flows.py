@@ -40,9 +40,9 @@ class FakeMemory:
     def recall(self, step, keys):
         return {key: self.kept[step][key] for key in keys if key in self.kept[step]}
 
-    def remember(self, step, fingerprints, *, at_once=False):
+    def remember(self, step, fingerprints):
         if self.writable:
-            (self.kept if at_once else self.staged)[step].update(fingerprints)
+            self.staged[step].update(fingerprints)
 
     def doubt(self, step, fingerprints, mark):
         pass
@@ -51,6 +51,17 @@ class FakeMemory:
         for step, fingerprints in self.staged.items() if succeeded else ():
             self.kept[step].update(fingerprints)
         self.staged.clear()
+
+
+@dataclass
+class FakeDeliveries(NoDeliveries):
+    """It keeps no log, but only what a commit has for the memory."""
+
+    host: "FakeHost"
+
+    def write(self, changes):
+        for step, fingerprints in changes.remembered.items():
+            self.host.memory.kept[step].update(fingerprints)
 
 
 @dataclass
@@ -117,10 +128,13 @@ class FakeHost:
     memory: FakeMemory = field(default_factory=FakeMemory)
     control: FakeControl = field(default_factory=FakeControl)
     failed_records: FakeFailedRecords = field(default_factory=FakeFailedRecords)
-    deliveries: NoDeliveries = field(default_factory=NoDeliveries)
+    deliveries: NoDeliveries | None = None
     chunks: dict = field(default_factory=lambda: defaultdict(list))
     begun: list = field(default_factory=list)
     open: list = field(default_factory=list)
+
+    def __post_init__(self):
+        self.deliveries = self.deliveries or FakeDeliveries(self)
 
     @contextmanager
     def connect(self, code):

@@ -28,7 +28,7 @@ class LocalFolder(FileSystem):
         super().__init__(code, name or code, os.path.realpath(path))
 
     def still_for(self, entry: FileEntry) -> float:
-        return max(0.0, (time.time_ns() - entry.changed_ns) / 1e9) if self._shares_our_clock else 0.0
+        return max(0.0, (time.time_ns() - entry.changed_ns) / 1e9) if self.is_local else 0.0
 
     def keep(self, entry: FileEntry, chunks: Iterable[bytes]) -> None:
         """Writes the only copy of a file, with its time. Nothing halts this, as the file would be lost."""
@@ -38,7 +38,7 @@ class LocalFolder(FileSystem):
         self._rename(draft, entry.path, replace=True)
 
     @cached_property
-    def _shares_our_clock(self) -> bool:
+    def is_local(self) -> bool:
         """A network share is stamped by another machine's clock, and has no block device behind it."""
         device = Path(self.location).stat().st_dev
         return os.major(device) != 0 or device == Path("/").stat().st_dev
@@ -56,7 +56,7 @@ class LocalFolder(FileSystem):
 
     @contextmanager
     def _at(self, path: str) -> Iterator[tuple[int, str]]:
-        if is_own(Path(self.location, path)):
+        if is_own(posixpath.join(self.location, path)):
             raise OSError(None, "that is where Tickwell keeps its own database and keys")
         folder, name = posixpath.split(path)
         with self._opened(folder) as descriptor:

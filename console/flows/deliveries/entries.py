@@ -67,6 +67,7 @@ class Changes(Struct):
     dropped_turns: list[tuple[str, str, str]] = field(default_factory=list)  # in transactions: id, step, `about`
     voided: list[str] = field(default_factory=list)  # the steps whose deliveries by earlier runs were undone
     spared: dict[int, bytes] = field(default_factory=dict)  # by position, the identities that outlast a success
+    remembered: dict[str, dict[str, str]] = field(default_factory=dict)  # by step and key, fingerprints for the memory
 
     def __bool__(self) -> bool:
         return any(structs.astuple(self))

@@ -24,7 +24,7 @@ from console.flows.records.schemas import FieldType, Schema, Schemas
 from console.flows.records.store import Records
 from console.flows.records.values import Record
 from console.flows.step import Category
-from console.flows.storage.base import STORAGE, Changed, FileEntry, IfExists, Storage
+from console.flows.storage.base import CHUNK, STORAGE, Changed, FileEntry, IfExists, Storage
 from console.flows.storage.encryption import PGP_ENDING
 from console.flows.storage.fields import path_problems
 from console.flows.storage.file_selection import FileSelection, TakesFiles
@@ -105,7 +105,10 @@ class CopyFiles(TakesFiles):
 
     def _collect(self, context: Context, *, copying: bool) -> Records:
         selection = FileSelection(self, context, only_new=True)
-        records = context.collect(batched(self._files(context, selection, copying=copying)), FIELDS)
+        try:
+            records = context.collect(batched(self._files(context, selection, copying=copying)), FIELDS)
+        finally:
+            context.outbox.flush()  # a loop's next turn goes by the memory
         selection.require_some(records.count)
         return records
 
@@ -124,11 +127,11 @@ class CopyFiles(TakesFiles):
                 elif isinstance(copy := self._copy(context, log, selection, entry, path), Earlier):
                     log.pass_over([unknown := copy])
                 else:
-                    context.outbox.flush()
                     selection.mark_taken([entry], at_once=True)
                     yield _record(copy, entry.path, selection.size(entry), entry.modified_ns)
             except Changed:
                 selection.defer(entry)
+        context.outbox.flush()
         selection.confirm_kept()
         if unknown:
             raise unanswered(unknown)
@@ -140,8 +143,17 @@ class CopyFiles(TakesFiles):
     def _copy(
         self, context: Context, log: DeliveryLog, selection: FileSelection, entry: FileEntry, path: str
     ) -> str | Earlier:
-        """Returns the path of the copy, or else the earlier try that may have made one."""
-        known_as = identity(digest([entry.path, path]), digest([entry.size, entry.modified_ns]))
+        """Returns the path of the copy, or else the earlier try that may have made one.
+
+        The last copy's outcome shares a commit with this one's intent, unless that may be long in coming.
+        """
+        target: Storage = context.connect(self.to)
+        if self.pgp or entry.size > CHUNK or not (selection.storage.is_local and target.is_local):
+            context.outbox.flush()
+        # The folder may be named after the run or the day, so it tells copies apart only for a loop's turns.
+        known_as = identity(
+            digest([entry.path, path if context.in_loop else ""]), digest([entry.size, entry.modified_ns])
+        )
         [earlier] = log.recall(Identified([known_as]))
         if earlier and not earlier.is_unknown:
             checksum = selection.checksum(entry)
@@ -149,7 +161,6 @@ class CopyFiles(TakesFiles):
             if reply["checksum"] == checksum:
                 log.pass_over([earlier])
                 return str(reply["file"][0])
-        target: Storage = context.connect(self.to)
         if_exists = self._if_taken(context, selection, entry, target, path)
         unknown = earlier if earlier and earlier.is_unknown else None
         if unknown and not (if_exists == "replace" and target.find(path)):  # else it may have been collected

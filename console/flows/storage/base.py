@@ -7,6 +7,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from typing import IO, Literal, NamedTuple
 
 from console.common.wording import counted
@@ -80,6 +81,11 @@ class Storage(ABC):
         """What is in a folder. A subfolder that doesn't exist is empty."""
         with self._explaining("listed", folder):
             return self._list(folder) if self._enter(folder) else []
+
+    @cached_property
+    def is_local(self) -> bool:
+        """Whether it is on one of the worker's own disks."""
+        return False
 
     def still_for(self, entry: FileEntry) -> float:
         """For how many seconds the file is known not to have changed, without watching it."""

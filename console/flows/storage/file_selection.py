@@ -108,7 +108,7 @@ class FileSelection:
         self._checksums: dict[FileEntry, int] = {}
         self._sizes: dict[FileEntry, int] = {}
         self._recalled: dict[str, FileFingerprint] = {}
-        self._watch = StabilityWatch(self.storage, context.control)
+        self._watch = StabilityWatch(self.storage, self._sleep)
         self._changed: set[FileEntry] = set()
         self._keeps_files = not self.storage.may_remove_when_read  # or until it is seen to
         self._may_go: set[FileEntry] = set()  # delivered files that the server may yet remove
@@ -205,6 +205,7 @@ class FileSelection:
         return self._recalled.get(entry.path)
 
     def mark_taken(self, entries: Collection[FileEntry], *, at_once: bool = False) -> None:
+        """It counts once the run has succeeded, or with `at_once` from the delivery log's next commit."""
         if at_once and not self._keeps_files and self._step.after == "keep":
             self._may_go.update(filterfalse(self.storage.holds, entries))
         if self._only_new:
@@ -217,6 +218,7 @@ class FileSelection:
         """These hold what an earlier run took, which stays true whatever becomes of this one."""
         if self._only_new:
             self._remember({entry.path: self._fingerprint(entry) for entry in entries}, at_once=True)
+            self._context.outbox.flush()
         self._plan_moves(entries)
 
     def _plan_moves(self, entries: Collection[FileEntry]) -> None:
@@ -293,6 +295,11 @@ class FileSelection:
             raise
         return self._context.say(f"{doubt}, so the run waited until it had been still for a minute.")
 
+    def _sleep(self, seconds: float) -> None:
+        """A kill during the wait must not leave the last copy's outcome unknown."""
+        self._context.outbox.flush()
+        self._context.control.sleep(seconds)
+
     def _find(self) -> list[FileEntry]:
         return self.pattern.find(self.storage, self._context.control, leaving_out=self._own_folders)
 
@@ -350,8 +357,12 @@ class FileSelection:
         return str(FileFingerprint(entry.size, entry.modified_ns, entry.changed_ns, self._checksums[entry], is_kept))
 
     def _remember(self, fingerprints: dict[str, str], *, at_once: bool = False) -> None:
-        if fingerprints and self._may_mark:
-            self._context.memory.remember(self._step.memory_name, fingerprints, at_once=at_once)
+        if not (fingerprints and self._may_mark):
+            return
+        if at_once:
+            self._context.outbox.changes.remembered.setdefault(self._step.memory_name, {}).update(fingerprints)
+        else:
+            self._context.memory.remember(self._step.memory_name, fingerprints)
 
     def _finish(self) -> None:
         """A file that could not be removed is remembered, so that no later run takes it again."""

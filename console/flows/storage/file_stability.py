@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from console.flows.host import Control
 from console.flows.storage.base import FileEntry, Storage
 
 STILL_SECONDS = 3.0
@@ -16,9 +15,9 @@ class StabilityWatch:
     A modification time proves nothing, since it may be preserved from elsewhere or come from another clock.
     """
 
-    def __init__(self, storage: Storage, control: Control) -> None:
+    def __init__(self, storage: Storage, sleep: Callable[[float], None]) -> None:
         self._storage = storage
-        self._control = control
+        self._sleep = sleep
         self._waited = 0.0
         self._still_since: dict[FileEntry, float] = {}  # on the scale of `_waited`
 
@@ -51,5 +50,5 @@ class StabilityWatch:
         return max(0.0, round(since + seconds - self._waited, 3))
 
     def _wait(self, seconds: float) -> None:
-        self._control.sleep(seconds)
+        self._sleep(seconds)
         self._waited += seconds
