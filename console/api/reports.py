@@ -13,7 +13,6 @@ from console.audit_reading import role_history
 from console.audit_reading.exports import Format, of_roles
 from console.db.paging import Page
 from console.pages.shared.responses import Request, export_download
-from runs.history.destinations import in_full
 from runs.operations import evidence_pack
 from runs.reports import changes, exports, record_counts
 from runs.reports.outcomes import Outcome
@@ -93,7 +92,7 @@ def export_due_times(request: Request, question: Query[Question], format: Format
 def where_did_the_records_go(request: Request, question: Query[Question]) -> Page[dict[str, Any]]:
     """Counts for each step that writes, with no values."""
     lines = record_counts.of(Report(question, request.user.zone))
-    return Page([line._asdict() | {"figures": in_full(line.figures)} for line in lines])
+    return Page([line._asdict() for line in lines])
 
 
 @router.get("/reports/records/export")

@@ -157,7 +157,7 @@ def list_causes_of_failure(request: Request, narrowed: Query[filters.Filters]) -
 @router.get("/runs/{int:run_id}", response=RunInFull)
 def get_run(request: Request, run_id: int) -> dict[str, Any]:
     run = filters.numbered(run_id)
-    figures = {step: destinations.in_full(each) for step, each in destinations.of(run).items()}
+    figures = destinations.of(run)
     return fields_of(shown_to(request.user, [run])[0]) | {"destinations": figures}
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from console.flows.failed_records.routes import RoutedStep, Routes
+from console.flows.failed_records.routes import RoutedStep, StepGraph
 from runs.models import Status
 
 Report = Mapping[str, Any]
@@ -16,11 +16,11 @@ class Doubt(NamedTuple):
     unreported: int = 0  # records that did arrive, though its process died or their reply did not fit
 
 
-def of(step: RoutedStep, routes: Routes, reports: Mapping[str, Report], status: str) -> Doubt:
+def of(step: RoutedStep, graph: StepGraph, reports: Mapping[str, Report], status: str) -> Doubt:
     if not (report := reports.get(step.id)):  # only an interrupted run can have begun a step without saying so
         return Doubt(None if status == Status.INTERRUPTED else 0)
     if not is_logged(step, report):
-        transactions = [reports.get(each.id, {}) for each in routes.around(step.id) if each.is_atomic]
+        transactions = [reports.get(each.id, {}) for each in graph.around(step.id) if each.is_atomic]
         return Doubt(None if any(map(_is_cut_off, [report, *transactions])) else 0)
     log: Counter[str] = Counter(report.get("log", {}))  # as `runs.deliveries.tallies` left it
     listed = min(log["listed"], log["unanswered"])

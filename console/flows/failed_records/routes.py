@@ -288,22 +288,15 @@ class Route:
         return step.gives_records and any(path[:2] in moving for path in self.routes.uses(step))
 
 
-class Routes:
-    """A flow's routes, each worked out when it is first needed."""
+class StepGraph:
+    """Which steps hold and feed which. It needs no expression to be compiled."""
 
-    def __init__(self, flow: Dataflow[Any]) -> None:
-        self.steps: list[RoutedStep] = flow.steps
+    def __init__(self, top_steps: Iterable[RoutedStep]) -> None:
+        self.steps = list(_with_inner(top_steps))
         self.by_id = {step.id: step for step in self.steps}
-        self.sources, self.uses = flow.sources, flow.uses
         self._around: dict[str, list[RoutedStep]] = {}
         for step in self.steps:
             self._around |= {inner.id: [*self.around(step.id), step] for inner in step.inner_steps()}
-        self._routes: dict[str, Route] = {}
-
-    def __getitem__(self, id: str) -> Route:
-        if id not in self._routes:
-            self._routes[id] = Route(self, id)
-        return self._routes[id]
 
     def around(self, id: str) -> list[RoutedStep]:
         """The steps that it is inside, outermost first."""
@@ -332,6 +325,20 @@ class Routes:
                 found[id] = step
                 waiting += () if stops and stops(step) else reversed(self.feeders(step, side))
         return list(found.values())
+
+
+class Routes(StepGraph):
+    """A flow's routes, each worked out when it is first needed."""
+
+    def __init__(self, flow: Dataflow[Any]) -> None:
+        super().__init__(step for step, depth in flow.outline if not depth)
+        self.sources, self.uses = flow.sources, flow.uses
+        self._routes: dict[str, Route] = {}
+
+    def __getitem__(self, id: str) -> Route:
+        if id not in self._routes:
+            self._routes[id] = Route(self, id)
+        return self._routes[id]
 
     def used_by(self, step: RoutedStep) -> set[str]:
         """The steps whose records it takes, other than those that they set aside."""
