@@ -50,7 +50,7 @@ def test_a_commit_of_unknown_outcome_holds_up_no_other_record(payroll):
 
 
 def test_a_commit_that_is_too_large_to_list_keeps_the_sequence_from_moving_on(payroll, monkeypatch):
-    monkeypatch.setattr("console.flows.deliveries.log.MAX_LISTED_APART", 2)
+    monkeypatch.setattr("console.flows.deliveries.effect_log.MAX_LISTED_APART", 2)
     first = payroll.build(READ, CHANGED, INSERT | {"from": "changed"}).crash(1)
     payroll.sql("insert into people values (4, 'Di', 40)")
     assert f"It is not known whether what run {first['id']} sent arrived" in payroll.run()["reason"]

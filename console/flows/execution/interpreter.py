@@ -10,8 +10,8 @@ from typing import Any
 from console.common import half_characters
 from console.common.wording import counted
 from console.flows.context import Context
+from console.flows.deliveries.effect_log import EffectLog
 from console.flows.deliveries.history import spare_unmet
-from console.flows.deliveries.log import DeliveryLog
 from console.flows.errors import RecordError, StepError, Stopped, TurnEnded, UnknownOutcome
 from console.flows.execution.dataflow import Dataflow
 from console.flows.execution.payloads import SAMPLE_RECORDS, Direction
@@ -185,7 +185,7 @@ class Interpreter(RunState):
         if "file" in step.offers and hasattr(step, "make_again"):  # `hasattr` is slow on a model that lacks it
             self.outbox.made[step.id] = context.having(), None
         if "outbox" in vars(self) and self.outbox.made and step.target and not step.main_source and context.route.files:
-            return DeliveryLog.of(context).carry(partial(step.run, context))
+            return EffectLog.of(context).carry(partial(step.run, context))
         return step.run(context)
 
     def _run_step(self, step: Step, context: Context) -> None:

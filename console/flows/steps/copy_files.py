@@ -11,9 +11,10 @@ from console.common.errors import Problem
 from console.common.times import EPOCH
 from console.common.validation import Code
 from console.flows.context import Context
+from console.flows.deliveries.effect_log import EffectLog
 from console.flows.deliveries.identities import Identified, identity
 from console.flows.deliveries.index import Earlier
-from console.flows.deliveries.log import DeliveryLog, unanswered
+from console.flows.deliveries.log import unanswered
 from console.flows.errors import StepError
 from console.flows.fields import Kind, setting
 from console.flows.formats.base import Unreadable
@@ -116,7 +117,7 @@ class CopyFiles(TakesFiles):
         target: Storage = context.connect(self.to)
         folder = inside(self.folder.text(context, as_name))
         self._leave_copies_out(selection, target, folder)
-        log, unknown = DeliveryLog.of(context), None
+        log, unknown = EffectLog.of(context), None
         for entry in selection.ready():
             path = self._renamed(posixpath.join(folder, selection.pattern.below_base(entry.path)))
             try:
@@ -141,7 +142,7 @@ class CopyFiles(TakesFiles):
                 yield _record(*reply["file"])
 
     def _copy(
-        self, context: Context, log: DeliveryLog, selection: FileSelection, entry: FileEntry, path: str
+        self, context: Context, log: EffectLog, selection: FileSelection, entry: FileEntry, path: str
     ) -> str | Earlier:
         """Returns the path of the copy, or else the earlier try that may have made one.
 

@@ -10,7 +10,7 @@ from console.common.validation import Code
 from console.common.wording import counted
 from console.flows.context import Context
 from console.flows.deliveries.effect import Effect
-from console.flows.deliveries.log import DeliveryLog
+from console.flows.deliveries.effect_log import EffectLog
 from console.flows.errors import RecordError, StepError
 from console.flows.expressions.limits import check_size
 from console.flows.fields import ON_ERROR, FieldGroup, Kind, OnError, SourceId, one_or_more, setting
@@ -165,7 +165,7 @@ class Notify(Step):
             effect.without = [position for position, each in enumerate(waiting) if each in missed]
             return ()
 
-        DeliveryLog.of(context).once_for(list(recipients) or [""], send)
+        EffectLog.of(context).once_for(list(recipients) or [""], send)
         for sent in results:
             self._report(context, sent)
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 from console.flows.context import Context
 from console.flows.deliveries.deletions import reloading
 from console.flows.deliveries.effect import Effect
-from console.flows.deliveries.log import DeliveryLog
+from console.flows.deliveries.effect_log import EffectLog
 from console.flows.records.values import Record
 from console.flows.sql.steps import DatabaseStep, SqlStep
 from console.flows.step import Category
@@ -29,7 +29,7 @@ class SqlExecute(SqlStep):
             context.wrote(changed, "Changed {count} row{s} in a database" if changed else "")
             return [{"changed": changed}]
 
-        for reply in DeliveryLog.of(context).once(execute, again=self._clears_for_unread(context)):
+        for reply in EffectLog.of(context).once(execute, again=self._clears_for_unread(context)):
             context.result.count = reply["changed"]
 
     def undoes(self, later: Any) -> bool:

@@ -4,7 +4,7 @@ from typing import Literal
 from console.common.validation import Name
 from console.common.wording import counted
 from console.flows.context import Context
-from console.flows.deliveries.log import DeliveryLog
+from console.flows.deliveries.effect_log import EffectLog
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import FIRST_OR_LAST, FieldNames, Kind, OnError, Source, setting
 from console.flows.records.batches import Batch
@@ -79,7 +79,7 @@ class SqlWrite(DatabaseStep):
                 )
 
     def _add(self, context: Context) -> None:
-        log = DeliveryLog.of(context)
+        log = EffectLog.of(context)
 
         def logged(batch: Batch) -> list[RefusedRecord]:
             refused = write(batch)

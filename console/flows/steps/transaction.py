@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 from console.common.errors import Problem
 from console.common.wording import quoted
 from console.flows.context import Context
-from console.flows.deliveries.log import DeliveryLog
+from console.flows.deliveries.effect_log import EffectLog
 from console.flows.errors import StepError, UnknownOutcome
 from console.flows.fields import ON_ERROR, Kind, setting
 from console.flows.sql import sqltext
@@ -53,7 +53,7 @@ class Transaction(DatabaseStep):
             yield Problem("sql", f"A database may commit this by itself. {advice}")
 
     def run(self, context: Context) -> None:
-        with DeliveryLog.of(context).effect() as effect:
+        with EffectLog.of(context).effect() as effect:
             try:
                 with context.atomically(effect), self.database(context).together(effect):
                     context.run_steps(self.steps)

@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from console.common.errors import Problem
 from console.flows.context import Context
-from console.flows.deliveries.log import DeliveryLog
+from console.flows.deliveries.effect_log import EffectLog
 from console.flows.expressions.watermarks import OWN_NAMES
 from console.flows.fields import Kind, OnError, Source, setting
 from console.flows.formats.registry import (
@@ -118,7 +118,7 @@ class WriteFile(GivesFile):
             stored = file if unsent is records else self._maker(context).file(unsent)
             return self._store(context, stored, control, self._count(context, unsent), summary)
 
-        log = None if self.repeatable else DeliveryLog.of(context)
+        log = None if self.repeatable else EffectLog.of(context)
         self._note_stored(context, log.together(records, store) if log else store(records, context.control))
 
     def _records(self, context: Context) -> Records | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from console.common.errors import Problem
 from console.common.validation import Code
 from console.flows.context import Context
-from console.flows.deliveries.log import DeliveryLog
+from console.flows.deliveries.effect_log import EffectLog
 from console.flows.errors import StepError
 from console.flows.expressions.watermarks import OWN_NAMES
 from console.flows.fields import Kind, setting
@@ -117,4 +117,4 @@ class GivesWholeFile(GivesFile):
 
     def _store_whole(self, context: Context, file: File, count: int, summary: str) -> None:
         store = partial(self._store, context, file, count=count, summary=summary)
-        self._note_stored(context, store(context.control) if self.repeatable else DeliveryLog.of(context).once(store))
+        self._note_stored(context, store(context.control) if self.repeatable else EffectLog.of(context).once(store))

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 
 from console.flows.context import Context
+from console.flows.deliveries.call_log import CallLog
 from console.flows.deliveries.effect import Effect
+from console.flows.deliveries.effect_log import EffectLog
 from console.flows.deliveries.history import UNCHANGED
 from console.flows.deliveries.index import Earlier
-from console.flows.deliveries.log import DeliveryLog, unanswered
+from console.flows.deliveries.log import unanswered
 from console.flows.errors import Fate, StepError, UnknownOutcome
 from console.flows.failed_records.items import Rejection
 from console.flows.records.batches import Batch, joined
@@ -28,7 +30,7 @@ def call_once(step: CallingStep, context: Context, build: Callable[[], Call]) ->
     If it carries a file, the replies to earlier files of these records come first, since their jobs may yet fail.
     """
     context.count(0)
-    log = DeliveryLog.of(context)
+    log = EffectLog.of(context)
     if earlier := log.carried_before():
         context.already_delivered(len(earlier), "")
     if log.has_nothing_to_carry:
@@ -59,7 +61,7 @@ class LoggedCalls(RecordCalls):
 
     def __init__(self, step: CallingStep, context: Context) -> None:
         super().__init__(step, context)
-        self._log = DeliveryLog.of(context)
+        self._log = CallLog.of(context)
         self._unsettled: StepError | None = None
 
     @property

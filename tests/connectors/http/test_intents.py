@@ -1,6 +1,6 @@
 import pickle
 
-from console.flows.deliveries import log
+from console.flows.deliveries import call_log
 from console.flows.deliveries.entries import NoDeliveries
 from console.flows.records.batches import Objects, Origins
 
@@ -28,6 +28,6 @@ def test_records_of_mixed_origin_are_logged_the_same_together_as_apart(bench_wit
 
     server.on("*", {"ok": True})
     together = logged(), logged(batch=2)
-    monkeypatch.setattr(log, "_kind", lambda call: call)
+    monkeypatch.setattr(call_log, "_kind", lambda call: call)
     assert (logged(), logged(batch=2)) == together
     assert list(map(len, together)) == [30, 15]
