@@ -11,6 +11,7 @@ from django.db.models.functions import Cast, Coalesce
 from console.common import exactjson
 from console.common.errors import Invalid
 from console.common.times import EPOCH
+from console.db.one_row import one_or_none
 from schedules.models import ALIGNED, Calendar, CalendarRevision, Revision, Schedule
 from schedules.recurrence.business_dates import business_date, deadline_after
 from schedules.recurrence.calendars.business_days import BusinessDays, CalendarDefinition
@@ -73,7 +74,7 @@ def business_days_for(definition: Definition) -> BusinessDays | None:
 def calendar_for(definition: Definition) -> Calendar | None:
     if not definition.calendar:
         return None
-    if calendar := Calendar.objects.select_related("revision").filter(code=definition.calendar).first():
+    if calendar := one_or_none(Calendar.objects.select_related("revision"), code=definition.calendar):
         return calendar
     raise Invalid.at("calendar", f"There is no business calendar with the code “{definition.calendar}”.")
 

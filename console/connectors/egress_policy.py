@@ -80,7 +80,7 @@ def is_own(path: str | Path) -> bool:
         return name != "sample" and not (status and stat.S_ISDIR(status.st_mode))
     if status and stat.S_ISREG(status.st_mode) and status.st_nlink > 1:
         with suppress(OSError):
-            return any(_same(status, _status(own)) for own in [*home.iterdir(), *database_files])
+            return any(_same(status, _status(own)) for own in [*map(str, home.iterdir()), *database_files])
     return False
 
 

@@ -11,19 +11,17 @@ from console.accounts.models import User
 from console.audit import trail
 from console.audit.gate import proposable
 from console.common.errors import Conflict, Invalid, Problem, existing, not_found_at
-from console.common.validation import Code, Document, Remark, parse
+from console.common.validation import Code, Document, Remark
 from console.connections import grants
 from console.connections.models import Connection
 from console.connectors.registry import accepted, all_types
 from console.flows.checks.unused_files import unused_files
-from console.flows.definition import Flow
-from console.flows.program import Program, compile_flow
+from console.flows.program import Program
 from console.flows.tables.uses import TableUse
 from console.integrations import access, deployments, drafts, parameters, recipients, runtime_overrides, watermarks
 from console.integrations.designer.step_tree import walk
 from console.integrations.models import Deployment, Integration, Version
-from console.integrations.programs import digest_of, program_of, programs_of
-from console.runtimes import Runtime
+from console.integrations.programs import digest_of, program_of, program_of_draft, programs_of
 from console.tables.models import Table
 
 SWAPPED = ["version", "last_version", "tracing_since", "parameters", "parameters_left"]
@@ -50,19 +48,21 @@ def activate(deployment: Deployment, activation: Activation, *, by: User) -> Dep
     """Swaps the version in. A schedule that is on stays on, and its next run uses the new version."""
     integration = drafts.lock(deployment.integration)
     locked = deployments.lock(deployment)
+    locked.integration = integration  # with its draft
     before = audited(locked)
     if activation.version is None:
         version = _freeze(integration, activation.notes, by)
     else:
         version = version_numbered(integration, activation.version)
     program = program_of(version)
-    if problems := problems_of(version):
+    connections = grants.load_connections({*version.connections, *program.connections})
+    if problems := _problems_in(version, program, connections):
         refusal = Invalid.listing(problems)
         advice = f"Version {version.number} doesn't pass today's checks. Restore it to the draft, and fix it there."
         raise refusal if activation.version is None else Invalid(f"{advice} {refusal}", problems)
     parameters.carry_over(locked, program.flow.parameters)
     outgoing, locked.version = locked.version or locked.last_version, version
-    _check_connections(program, locked.runtime)
+    _check_connections(program, runtime_overrides.placed(connections, locked.runtime))
     _check_chain(program, locked)
     access.require(by, locked)
     _check_tables(program)
@@ -109,13 +109,13 @@ def problems_of_all(versions: Collection[Version]) -> dict[int, list[Problem]]:
     """By version id, what this release's checks find. An earlier release may have accepted the version."""
     programs = programs_of(versions)
     connections = grants.load_connections({code for version in versions for code in version.connections})
+    return {version.pk: _problems_in(version, programs[version.pk], connections) for version in versions}
 
-    def found_in(version: Version) -> list[Problem]:
-        if isinstance(program := programs[version.pk], Invalid):
-            return program.problems or [Problem("", program.detail)]
-        return [*program.problems, *recipients.problems(walk(version.definition["steps"]), connections)]
 
-    return {version.pk: found_in(version) for version in versions}
+def _problems_in(version: Version, program: Program | Invalid, connections: dict[str, Connection]) -> list[Problem]:
+    if isinstance(program, Invalid):
+        return program.problems or [Problem("", program.detail)]
+    return [*program.problems, *recipients.problems(walk(version.definition["steps"]), connections)]
 
 
 def wrong_type(connection: Connection, types: Collection[str]) -> str:
@@ -134,7 +134,7 @@ def _freeze(integration: Integration, notes: str, by: User) -> Version:
     latest = integration.versions.order_by("number").last()
     if latest and drafts.is_same(latest.definition, integration.draft) and notes in ("", latest.notes):
         return latest
-    program = compile_flow(parse(Flow, integration.draft))
+    program = program_of_draft(integration.draft)
     if not program.flow.steps:
         raise Invalid.at("steps", "There are no steps to run. Add one first.")
     if unused := list(unused_files(program)):
@@ -151,8 +151,7 @@ def _freeze(integration: Integration, notes: str, by: User) -> Version:
     )
 
 
-def _check_connections(program: Program, runtime: Runtime) -> None:
-    found = runtime_overrides.load(list(program.connections), runtime)
+def _check_connections(program: Program, found: dict[str, Connection]) -> None:
     for code, types in program.connections.items():
         if code not in found:
             missing = f"There is no connection with the code “{code}”. An administrator can add it."
@@ -164,7 +163,8 @@ def _check_connections(program: Program, runtime: Runtime) -> None:
 
 def _check_tables(program: Program) -> None:
     """They are locked, so that none is deleted or loses a column before this version counts as one of its uses."""
-    uses = [use for some in program.tables.values() for use in some]
+    if not (uses := [use for some in program.tables.values() for use in some]):
+        return
     tables = Table.objects.select_for_update(no_key=True).filter(code__in={use.code for use in uses}).order_by("id")
     found = {table.code: table for table in tables}
     for use in uses:

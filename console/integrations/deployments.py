@@ -110,5 +110,5 @@ def _for_runs(ids: Any) -> QuerySet[Deployment]:
 
 def lock_runtime(runtime: Runtime) -> Runtime:
     """Locks the runtime, which comes before locking its deployments, and returns it as it now is."""
-    locked = Runtime.objects.select_for_update(no_key=True).filter(pk=runtime.pk).first()
+    locked = one_or_none(Runtime.objects.select_for_update(no_key=True), pk=runtime.pk)
     return locked or runtime_named(runtime.code)

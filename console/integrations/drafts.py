@@ -13,6 +13,7 @@ from console.audit import trail
 from console.common import exactjson
 from console.common.errors import Conflict, Invalid
 from console.common.validation import Code, Document, Name, parse
+from console.db.one_row import one_or_none
 from console.db.optimistic_locking import MISSING, Seen, Snapshot
 from console.fields import numbered_if_taken
 from console.flows.checks.survey import Survey
@@ -109,7 +110,7 @@ def put(code: str, flow: Flow, *, by: User, seen: Seen = None) -> Integration:
 
 def lock(integration: Integration) -> Integration:
     """Locks the integration, which comes before locking its deployments, and returns it as it now is."""
-    locked = Integration.objects.select_for_update(no_key=True).filter(pk=integration.pk).first()
+    locked = one_or_none(Integration.objects.select_for_update(no_key=True), pk=integration.pk)
     return locked or deployments.integration(integration.code)
 
 

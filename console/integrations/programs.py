@@ -47,6 +47,16 @@ def programs_of(versions: Iterable[Version]) -> dict[int, Program | Invalid]:
     return {pk: each if isinstance(each, Invalid) else each.program for pk, each in sources_of(versions).items()}
 
 
+def program_of_draft(draft: dict[str, Any]) -> Program:
+    """For one that is about to become a version, which then need not be compiled again."""
+    source = Source(exactjson.encode(draft), parse(Flow, draft))
+    if source.program.problems:
+        raise Invalid.listing(source.program.problems)
+    with _lock:
+        _cache[digest_of(draft)] = source
+    return source.program
+
+
 def step_names(version_ids: Iterable[int]) -> dict[int, dict[str, str]]:
     """For each version, what its steps are called, by their ids."""
     programs = programs_of(Version.objects.filter(pk__in=set(version_ids)).only("digest"))

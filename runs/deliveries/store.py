@@ -64,8 +64,8 @@ def write(scope: DeliveryScope, changes: Changes) -> None:
     spared = [Delivery(pk=pk, spared=kept, spared_by=scope.run.pk) for pk, kept in changes.spared.items()]
     bulk.update(spared, ["spared", "spared_by"])
     for step, fingerprints in changes.remembered.items():
-        for some in sliced(list(fingerprints.items()), memory.CHUNK):
-            memory.stage(scope.run.deployment_id or 0, memory.AT_ONCE, step, some)
+        for chunk in sliced(list(fingerprints.items()), memory.CHUNK):
+            memory.stage(scope.run.deployment_id or 0, memory.AT_ONCE, step, chunk)
     turns = defaultdict(list)
     for id, step, about in changes.dropped_turns:
         turns[id, step].append(about)

@@ -8,6 +8,7 @@ from console.accounts.models import User
 from console.audit import trail
 from console.common.errors import Conflict, Invalid, existing
 from console.common.validation import parse_code
+from console.db.one_row import one_or_none
 from console.db.optimistic_locking import Seen, Snapshot
 from schedules.calendars import usage
 from schedules.models import Calendar, CalendarRevision
@@ -55,7 +56,7 @@ def delete(code: str, *, by: User, seen: Seen = None) -> None:
 
 def lock(code: str) -> Calendar | None:
     """Saving a schedule takes the same lock first, so the schedules that use a locked calendar can't grow in number."""
-    return Calendar.objects.select_for_update(no_key=True).filter(code=code).first()
+    return one_or_none(Calendar.objects.select_for_update(no_key=True), code=code)
 
 
 def canonical(code: str, definition: CalendarDefinition) -> dict[str, Any]:
