@@ -95,8 +95,10 @@ class Origins(NamedTuple):
 
 
 def _at(indexes: Sequence[int]) -> Pick:
-    """For one index, `itemgetter` would give the value alone."""
-    return itemgetter(*indexes) if len(indexes) > 1 else lambda column: [column[index] for index in indexes]
+    if len(indexes) < 2:  # for which `itemgetter` gives no tuple
+        return lambda column: [column[index] for index in indexes]
+    pick = itemgetter(*indexes)
+    return lambda column: pick(column[:])  # a typed or lazy column's slice is a plain list, which is much quicker
 
 
 NOWHERE = Origins()

@@ -10,7 +10,6 @@ from console.flows.fields import FieldGroup, FieldName, Kind, Source, one_or_mor
 from console.flows.records.batches import Batch, Column, coalesced, joined
 from console.flows.records.decimal_marks import for_ordering
 from console.flows.records.ordering import in_order, kinds_of, ordered
-from console.flows.records.portions import BATCH_SIZE
 from console.flows.records.spill import Spill, SpillRef
 from console.flows.records.store import Records
 from console.flows.step import Category, Step
@@ -76,15 +75,16 @@ class Sort(Step):
                     both = " and ".join(found)
                     raise StepError(f"The field “{order.field}” holds both {both}. Convert it with a Map step.")
             indexes = self._in_order(columns, range(len(run)), check=True)
+            run = run.take(indexes)
             if len(run) == source.count:
-                yield from _taken(run, indexes)
+                yield run
                 return
             step, place = len(run) // CHUNKS_PER_RUN + 1, chunks[-1].places.stop if chunks else 0
             for start in range(0, len(indexes), step):
-                some = indexes[start : start + step]
+                some = run.slice(start, start + step)
                 places = range(place + start, place + start + len(some))
-                firsts = [column[some[0]] for column in columns]
-                chunks.append(_Chunk(spill.put_batch(run.take(some)), firsts, places))
+                firsts = [column[indexes[start]] for column in columns]
+                chunks.append(_Chunk(spill.put_batch(some), firsts, places))
         if chunks:
             yield from self._merged(chunks, spill, source, max(CHUNKS_PER_RUN, runs))
 
@@ -106,7 +106,7 @@ class Sort(Step):
             as_they_came = sorted(range(len(places)), key=places.__getitem__)
             indexes = self._in_order(self._columns(source, loaded), as_they_came)
             cut = indexes.index(latest)
-            yield from _taken(loaded, indexes[:cut])
+            yield loaded.take(indexes[:cut])
             waiting, places = [loaded.take(indexes[cut:])], [places[index] for index in indexes[cut:]]
         yield from waiting
 
@@ -127,11 +127,6 @@ class Sort(Step):
             except StepError as error:
                 raise error.within(f"Field “{order.field}”") from None
         return indexes
-
-
-def _taken(batch: Batch, indexes: Sequence[int]) -> Iterator[Batch]:
-    """A few at a time, so that each lot is stored while it is still in the processor's cache."""
-    return (batch.take(indexes[start : start + BATCH_SIZE]) for start in range(0, len(indexes), BATCH_SIZE))
 
 
 def _loads(chunks: list[_Chunk], at_once: int) -> Iterator[list[_Chunk]]:
