@@ -7,7 +7,9 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from console.common.wording import counted
 from console.flows.deliveries.entries import Outbox
@@ -68,7 +70,7 @@ def _added(said: str, line: str) -> str:
     return said if len(said) > MAX_REPORT_LENGTH else clipped(f"{said}\n{line}" if said else line, MAX_REPORT_LENGTH)
 
 
-class LoopTurn(NamedTuple):
+class LoopTurn(Struct, frozen=True):
     loop: str
     row: Batch
     first_read: FirstRead | None

@@ -1,8 +1,9 @@
 """What a step leaves for later steps, under its id."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
 
 from console.flows.errors import StepError
 from console.flows.records.first_read import FirstRead
@@ -23,8 +24,7 @@ class OpenQuestion(NamedTuple):
     answers: Mapping[str, Mapping[str, Any]]  # by their wording, the step's settings that each comes to
 
 
-@dataclass(slots=True)
-class Result:
+class Result(Struct):
     count: int = 0
     given: Records | None = None
     sides: dict[str, "Result"] = field(default_factory=dict)
