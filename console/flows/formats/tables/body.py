@@ -56,9 +56,9 @@ class TableBody:
         self._span = self._columns[-1] + 1
         self._heading = [text_at(header.cells, column).casefold() for column in self._columns]
         top = self._resolved(rows[:LOOK_AHEAD], lines)
-        widths = [len(filled(row)) for row in top]
-        self._is_double_spaced = sum(map(bool, widths)) > 1 and not any(map(all, pairwise(widths)))
-        records = self._first_records(top, widths)
+        fills = list(map(filled, top))
+        self._is_double_spaced = sum(map(bool, fills)) > 1 and not any(map(all, pairwise(fills)))
+        records = self._first_records(top, fills)
         self._sample = RowSample(records, self._columns, is_text=empty is not None)
         lengths = [min(len(row), MAX_COLUMNS) for row in records if empty is not None]
         self._width = max(self._span, max(set(lengths), key=lengths.count, default=0))  # with any trailing delimiters
@@ -71,24 +71,28 @@ class TableBody:
         self._first_passed: dict[str, int] = {}
         if len(records) > 1 and all(not self._names.keys() >= set(filled(row)) for row in records):
             self._refuse_header(records[0], lines[top.index(records[0])])
-        if options.columns and any(widths):
-            first = next(compress(count(), widths))
+        if options.columns and any(fills):
+            first = next(compress(count(), fills))
             self._check_columns(top[first], lines[first], records)
 
-    def _first_records(self, top: Sequence[Row], widths: Sequence[int]) -> list[Row]:
+    def _first_records(self, top: Sequence[Row], fills: Sequence[Sequence[int]]) -> list[Row]:
         """A sample of records: the first unbroken run of rows, without headings, totals and notes."""
         records: list[Row] = []
-        for row, width in zip(top, widths, strict=True):
-            if not width and len(records) > 1 and not self._is_double_spaced:
+        kept: list[Row] = []
+        for row, used in zip(top, fills, strict=True):
+            if not used and len(records) > 1 and not self._is_double_spaced:
                 break
-            if width >= min(2, len(self._names)) and not (notes.is_labelled(row) or self._is_heading(row, filled(row))):
-                records.append(row)
-        # A subtotal with no label would make its gaps seem usual, and so vouch for the next.
-        return [row for at, row in enumerate(records) if not self._is_subtotal(row, records[:at])]
+            if len(used) < min(2, len(self._names)) or notes.is_labelled(row) or self._is_heading(row, used):
+                continue
+            if not records:
+                width = len(used)
+            # A subtotal with no label would make its gaps seem usual, and so vouch for the next.
+            if len(records) < 2 or len(used) >= width or not self._is_subtotal(row, used, records):
+                kept.append(row)
+            records.append(row)
+        return kept
 
-    def _is_subtotal(self, row: Row, above: Sequence[Row]) -> bool:
-        if len(above) < 2 or len(used := filled(row)) >= len(filled(above[0])):
-            return False
+    def _is_subtotal(self, row: Row, used: Sequence[int], above: Sequence[Row]) -> bool:
         place = RowPosition(partial(reversed, above), (), len(above), apart=False, last=False)
         return is_total(RowSample(above[:2], self._columns, is_text=self._empty is not None), row, used, place)
 
@@ -170,7 +174,7 @@ class TableBody:
         return max(0, len(rows) - max(1, len(list(doubtful))))
 
     def _subtotals(self, rows: Sequence[Row], columns: Sequence[Column], doubtful: set[int], last: int) -> set[int]:
-        if self._options.total_row == "keep":
+        if self._options.total_row == "keep" or len(rows) < 3:
             return set()
         if last < len(rows):
             distances = subtotals.found(self._sample, _upwards(rows, last + 1, self._above), is_whole=not self._above)
@@ -238,15 +242,13 @@ class TableBody:
 
     def _fault(self, row: Row, used: Sequence[int], sample: RowSample) -> str:
         unnamed = next((column for column in used if column not in self._names), None)
+        if unnamed is None and (self._options.notes == "keep" or not notes.is_shifted_right(sample, row, self._width)):
+            return row.fault if isinstance(row, AnnotatedRow) else ""
+        if unnamed is not None and unnamed < self._span:
+            return f"Column {unnamed + 1} holds a value, but has no name in the header."
         too_many = f"This row has {counted(len(row) if unnamed is None else used[-1] + 1, 'cell')}, but "
         too_many += f"the header has only {self._span}." if self._header.line else f"the step names only {self._span}."
-        if unnamed is None:
-            if self._options.notes != "keep" and notes.is_shifted_right(sample, row, self._width):
-                return f"{too_many} {_IF_RIGHT}"
-            return row.fault if isinstance(row, AnnotatedRow) else ""
-        if unnamed < self._span:
-            return f"Column {unnamed + 1} holds a value, but has no name in the header."
-        return too_many
+        return f"{too_many} {_IF_RIGHT}" if unnamed is None else too_many
 
     def _reject(self, row: Row, line: int, cause: str) -> bool:
         record = {name: row[column] if column < len(row) else self._empty for column, name in self._names.items()}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from decimal import Decimal
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
 Row = Sequence[Any]
@@ -48,7 +48,7 @@ def column_letters(column: int) -> str:
     return (column_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
 
 
-class CellKind(Enum):
+class CellKind(IntEnum):  # which is quicker to hash than an Enum
     NUMBER = auto()
     TIME = auto()
     CODE = auto()  # one word with a digit in it
@@ -64,8 +64,10 @@ _DAY = (
     r"|\d\d?\.?[- ][^\W\d]{3,9}\.?[- ]\d{2,4}|[^\W\d]{3,9}\.? \d\d?, \d{4}"
 )
 _CLOCK = r"\d\d?:\d\d[\d:.]*(?: ?[AaPp][Mm])? ?(?:Z|[+-][\d:]+)?"
-_TIME = re.compile(rf"(?:{_DAY})(?:[T ]{_CLOCK})?|{_CLOCK}")
-_CODE = re.compile(r"[^\s\d]*\d\S*")
+_TIME = rf"(?:{_DAY})(?:[T ]{_CLOCK})?|{_CLOCK}"
+_KIND = re.compile(rf"(?=\D*+\d)(?:(?P<TIME>{_TIME})|(?P<NUMBER>{_NUMBER.pattern})|(?P<CODE>[^\s\d]*\d\S*))")
+_KINDS: dict[str | None, CellKind] = {kind.name: kind for kind in CellKind}
+PLAIN_AMOUNT = re.compile(r"-?[0-9]{1,20}+(?:\.[0-9][0-9]?+)?+")
 _PLACEHOLDER = re.compile(r"\W*(?:n[/.]?a|nan|null|nil|none|tb[acd]|unknown|pending|missing|blank)?\W*", re.IGNORECASE)
 _MAX_LENGTH = 64
 _MAX_LABEL_LENGTH = 200
@@ -80,16 +82,22 @@ def text_at(row: Row, column: int) -> str:
     return "" if column >= len(row) or row[column] is None else str(row[column]).strip()
 
 
+def cells_in(rows: Iterable[Row], column: int) -> list[Any]:
+    """Those of a column that hold something."""
+    return [
+        cell
+        for row in rows
+        if column < len(row) and (cell := row[column]) is not None and (type(cell) is not str or cell.strip())
+    ]
+
+
 def cell_kind(cell: Any) -> CellKind:
     if type(cell) is not str:
         return CellKind.TIME if isinstance(cell, date) else CellKind.NUMBER
     if (text := cell.strip()).isdecimal():
         return CellKind.NUMBER
-    if len(text) > _MAX_LENGTH or text.isalpha():
-        return CellKind.WORDS
-    if _TIME.fullmatch(text):
-        return CellKind.TIME
-    return CellKind.NUMBER if _NUMBER.fullmatch(text) else CellKind.CODE if _CODE.fullmatch(text) else CellKind.WORDS
+    found = len(text) <= _MAX_LENGTH and _KIND.fullmatch(text)
+    return _KINDS[found.lastgroup] if found else CellKind.WORDS
 
 
 def is_placeholder(text: str) -> bool:
@@ -103,7 +111,7 @@ def label_at(row: Row, column: int) -> str:
 
 
 def labels(row: Row) -> Iterator[str]:
-    return filter(None, (label_at(row, column) for column in range(len(row))))
+    return (text[:_MAX_LABEL_LENGTH] for cell in row if type(cell) is str and (text := cell.strip()))
 
 
 def has_figures(row: Row) -> bool:
@@ -112,6 +120,8 @@ def has_figures(row: Row) -> bool:
 
 def rough_amount(text: str) -> Decimal | None:
     """The amount that is most likely meant, which is good enough to see whether a row adds up those above it."""
+    if PLAIN_AMOUNT.fullmatch(text):
+        return Decimal(text)
     if len(text) > _MAX_LENGTH or not _NUMBER.fullmatch(text):
         return None
     whole, *fraction = re.split(r"[.,](?=\d\d?\D*$|\d{4,}\D*$)", text, maxsplit=1)

@@ -35,13 +35,15 @@ def start(rows: Sequence[Row], tail: int) -> int:
 def found(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> list[int]:
     """The columns in which the row sums all the records, unless the rest of it shows that it is one of them."""
     numbers = [at for at in used if cells.cell_kind(row[at]) is CellKind.NUMBER]
-    is_collective, nearest = _is_collective(row), list(islice(records_above(place), _NEAREST))
-    is_marked = is_collective or bool(sample.lacking(row))
+    is_marked = (is_collective := _is_collective(row)) or bool(sample.lacking(row))
+    is_described = not is_marked and len(own_values(row, numbers, sample.rows)) > 1
+    if is_described or not (numbers and (nearest := list(islice(records_above(place), _NEAREST)))):
+        return []
     possible = [at for at in numbers if is_marked or not _is_outgrown(row, at, nearest, place)]
     if not possible or not (is_marked or is_bare(sample, row, possible, [*nearest, *sample.rows])):
         return []
-    is_identified = _is_identified(sample, row, numbers[1:] or numbers, place)
-    sums = summed_columns(row, possible, place, least=1 if is_collective and not is_identified else 2)
+    may_sum_one = is_collective and not _is_identified(sample, row, numbers[1:] or numbers, place)
+    sums = summed_columns(row, possible, place, least=1 if may_sum_one else 2)
     if not (sums := sums or [at for at in possible if _is_outsize(row, at, place)]):
         return []
     if len(above := list(records_above(place))) == 1 and sums != numbers:

@@ -25,7 +25,7 @@ class EarlierRows:
         self._sums: dict[int, tuple[Decimal, int]] = {}
         # Refunds are watched for only where a record has so few values of its own that it could pass for a total.
         self._unsigned: list[int] = []
-        described = [at for at in sample.described if at not in sample.numbers]
+        described = [at for at in sample.described if CellKind.NUMBER not in sample.kinds_in(at)]
         if len(described) < 2 and all(sample.kinds_in(at) == {CellKind.WORDS} for at in described):
             self._unsigned = sample.numbers[:1] if sample.columns[0] in sample.numbers else sample.numbers
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from string import ascii_lowercase
 from typing import Any
 
@@ -11,6 +11,7 @@ from console.flows.formats.tables.cells import (
     CellKind,
     Row,
     cell_kind,
+    cells_in,
     filled,
     has_figures,
     is_placeholder,
@@ -41,30 +42,28 @@ _NAME_OR_VALUE = re.compile(
 
 def looks_like_data(first: Row, below: Sequence[Row]) -> bool:
     """Whether a first row is a record. Each column votes: a value is like those below it, and a name is not."""
-    votes = _votes(first, below)
-    return 1 in votes and sum(votes) >= 0
+    columns = _columns(first, below)
+    values = sum(starmap(_is_value, columns))
+    return values > 0 and values >= sum(starmap(_is_name, columns))
 
 
-def _votes(first: Row, below: Sequence[Row]) -> list[int]:
+def _columns(first: Row, below: Sequence[Row]) -> list[tuple[Any, list[Any]]]:
+    """Each of the row's cells that has a vote, with those below it."""
     below = [row for row in below if row != first]
     series = _series(first, below)
-    return [_vote(first[column], _cells(below, column)) for column in filled(first) if column not in series]
+    return [(first[column], cells_in(below, column)) for column in filled(first) if column not in series]
 
 
 def looks_like_names(first: Row, below: Sequence[Row]) -> bool:
-    return not has_figures(first) and -1 in (_vote(first[column], _cells(below, column)) for column in filled(first))
+    return not has_figures(first) and any(_is_name(first[at], cells_in(below, at)) for at in filled(first))
 
 
 def is_evidently_header(first: Row, below: Sequence[Row]) -> bool:
     """Whether the table itself shows that a first row, which does not look like a record, is none."""
-    columns = [(text_at(first, at), _cells(below, at)) for at in filled(first)]
-    return (
-        has_usual_names(first, below)
-        or bool(_series(first, below))
-        or len(_standing_out(first, below)) > 1
-        or _is_spelt_apart(columns)
-        or _is_lettered(columns)
-    )
+    if has_usual_names(first, below) or _series(first, below) or len(_standing_out(first, below)) > 1:
+        return True
+    columns = [(text_at(first, at), cells_in(below, at)) for at in filled(first)]
+    return _is_spelt_apart(columns) or _is_lettered(columns)
 
 
 def is_likely_header(first: Row, below: Sequence[Row]) -> bool:
@@ -73,7 +72,7 @@ def is_likely_header(first: Row, below: Sequence[Row]) -> bool:
         return False
     texts = {at: text_at(first, at) for at in filled(first)}
     is_like_values = all(
-        text in words or _case(text) in (_case(str(cell).strip()) for cell in _cells(below, at))
+        text in words or _case(text) in (_case(str(cell).strip()) for cell in cells_in(below, at))
         for at, text in texts.items()
     )
     is_spelt_alike = len(set(map(_case, texts.values()))) == 1
@@ -82,18 +81,20 @@ def is_likely_header(first: Row, below: Sequence[Row]) -> bool:
 
 def _standing_out(first: Row, below: Sequence[Row]) -> set[str]:
     """The words over figures, codes and the like. They show nothing beside a value that is like those below it."""
-    if 1 in _votes(first, below):
+    if any(starmap(_is_value, _columns(first, below))):
         return set()
-    return {text for at in filled(first) if _stands_out(text := text_at(first, at), _cells(below, at))}
+    return {text for at in filled(first) if _stands_out(text := text_at(first, at), cells_in(below, at))}
 
 
 def has_usual_names(first: Row, below: Sequence[Row]) -> bool:
     """One name that is hardly ever a value is enough. Of those that may be, as Price and Manager are, it takes all."""
     texts = {at: text_at(first, at) for at in filled(first)}
     for at, text in texts.items():
-        others = [str(cell).strip() for cell in _cells(below, at)]
+        if not _USUAL_NAME.fullmatch(text):
+            continue
+        others = [str(cell).strip() for cell in cells_in(below, at)]
         is_place = text == "ID" and any(len(other) == 2 and other.isalpha() for other in others)  # Idaho, Indonesia
-        if _USUAL_NAME.fullmatch(text) and text not in others and not is_place:
+        if text not in others and not is_place:
             return True
     return all(map(_NAME_OR_VALUE.fullmatch, texts.values()))
 
@@ -133,22 +134,21 @@ def _case(text: str) -> str:
     return "lower" if text[0].islower() else "upper" if text.isupper() else "mixed"
 
 
-def _cells(rows: Sequence[Row], column: int) -> list[Any]:
-    return [row[column] for row in rows if text_at(row, column)]
-
-
-def _vote(cell: Any, below: Sequence[Any]) -> int:
-    """1 for a value, -1 for a name, and 0 if it could be either."""
+def _is_value(cell: Any, below: Sequence[Any]) -> bool:
     kind, text = cell_kind(cell), str(cell).strip()
     if kind in FIGURES:
-        return int(not below or kind in map(cell_kind, below))
+        return not below or kind in map(cell_kind, below)
     if _ADDRESS.fullmatch(text) or (kind is CellKind.CODE and any(_alike(text, str(other).strip()) for other in below)):
-        return 1
+        return True
     if below and all(cell_kind(each) is kind and _NO_NAME.fullmatch(str(each).strip()) for each in [cell, *below]):
-        return 1
-    if below and all(cell_kind(other) in FIGURES for other in below):
-        return 0 if is_placeholder(text) else -1
-    return int(not text.islower() and below.count(cell) * 4 >= len(below) > 0)
+        return True
+    return not text.islower() and below.count(cell) * 4 >= len(below) > 0
+
+
+def _is_name(cell: Any, below: Sequence[Any]) -> bool:
+    """Whether it is a word over figures. Many a cell is neither a name nor a value."""
+    is_over_figures = bool(below) and cell_kind(cell) not in FIGURES and FIGURES.issuperset(map(cell_kind, below))
+    return is_over_figures and not is_placeholder(str(cell).strip()) and not _is_value(cell, below)
 
 
 def _alike(code: str, other: str) -> bool:
@@ -165,9 +165,11 @@ def _alike(code: str, other: str) -> bool:
 def _series(row: Row, below: Sequence[Row]) -> Sequence[int]:
     """The columns that are named by years, weeks or sizes in order, as in `region,2025,2026`."""
     columns = [column for column in filled(row) if len(text := text_at(row, column)) < 5 and text.isdecimal()]
+    if not columns:
+        return ()
     numbers = [int(text_at(row, column)) for column in columns]
     steps = {later - earlier for earlier, later in pairwise(numbers)}
-    if not columns or not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
+    if not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
         return ()
     label = text_at(row, filled(row)[0])
     is_name = bool(_USUAL_NAME.fullmatch(label) or _NAME_OR_VALUE.fullmatch(label))
@@ -175,7 +177,7 @@ def _series(row: Row, below: Sequence[Row]) -> Sequence[int]:
     is_unbroken = steps in ({1}, {-1}) and columns[0] > 0
     if not all(_YEAR.fullmatch(text_at(row, column)) for column in columns):
         return columns if (is_unbroken and len(numbers) > 4) or (is_labelled and steps) else ()
-    cells = [str(cell) for column in columns for cell in _cells(below, column)]
+    cells = [str(cell) for column in columns for cell in cells_in(below, column)]
     heads_years = bool(cells) and all(map(_YEAR.fullmatch, cells))
     is_regular = is_unbroken or (len(numbers) > 2 and steps in ({1}, {-1}, {5}, {10}))
     return columns if is_labelled or (is_regular and not heads_years) else ()

@@ -113,7 +113,7 @@ def count_titles(rows: Sequence[Row]) -> int:
     """How many rows of one cell stand above what looks like a table."""
     position = next((position for position, row in enumerate(rows) if len(filled(row)) > 1), 0)
     table = rows[position:]
-    return position if sum(len(row) > 1 for row in table) * 2 > len(table) else 0
+    return position if position and sum(len(row) > 1 for row in table) * 2 > len(table) else 0
 
 
 def _titles(top: Sequence[NumberedRow]) -> int:
@@ -152,7 +152,8 @@ def _tiers(top: Sequence[NumberedRow]) -> list[Row]:
     """The header's rows. It has several where merged cells group its columns: Q1 over Units and Amount."""
     tiers = [top[0].row]
     for (upper, line), (lower, next_line) in pairwise(top):
-        merges = merges_in(upper)
+        if not (merges := merges_in(upper)):
+            break
         reaches_down = any(merge.bottom >= next_line for merge in merges)
         groups = {merge.left for merge in merges if len(filled(lower[merge.left : merge.right + 1])) > 1}
         only_groups = bool(groups) and all(at in groups or not text_at(lower, at) for at in filled(upper))
@@ -164,6 +165,8 @@ def _tiers(top: Sequence[NumberedRow]) -> list[Row]:
 
 def _names(tiers: Sequence[Row]) -> dict[int, str]:
     """The lowest row names a column. Those above it go in front of a name that several columns have."""
+    if len(tiers) == 1 and not merges_in(tiers[0]):
+        return {at: text_at(tiers[0], at) for at in filled(tiers[0])}
     columns = {column for row in tiers for column in filled(row)}
     columns |= {merge.left for merge in merges_in(tiers[0]) if merge.value is not None}
     parts = {at: list(dict.fromkeys(filter(None, (_shown_at(row, at) for row in tiers)))) for at in sorted(columns)}

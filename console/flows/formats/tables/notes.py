@@ -48,6 +48,8 @@ def is_note(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition
     if (kind := cells.cell_kind(row[first])) is not CellKind.WORDS:
         is_no_record = kind not in sample.kinds_in(first) or text.lstrip("0") == str(place.number)
         return is_alone and place.last and (place.apart or (is_bare and is_no_record))
+    if len(used) > 1 and len(sample.columns) > 1 and not (place.apart or sample.lacking(row) or _NOTE.match(text)):
+        return False
     is_unlike = bool(sample.rows) and CellKind.WORDS not in sample.kinds_in(first)
     is_worded = bool(_NOTE.match(text)) or (place.last and totals.closes(text))
     if is_alone:

@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
-from console.flows.formats.tables.cells import FIGURES, CellKind, Row, cell_kind, labels, text_at
+from console.flows.formats.tables.cells import FIGURES, CellKind, Row, cell_kind, cells_in, labels, text_at
 
 
 class EarlierSums(Protocol):
@@ -46,7 +46,7 @@ class RowSample:
     @cached_property
     def usual(self) -> list[int]:
         """The columns that every record fills."""
-        return [at for at in self.columns if self.rows and all(text_at(row, at) for row in self.rows)]
+        return [at for at in self.columns if len(cells_in(self.rows, at)) == len(self.rows) > 0]
 
     @cached_property
     def numbers(self) -> list[int]:
@@ -56,8 +56,10 @@ class RowSample:
     @cached_property
     def described(self) -> list[int]:
         """The columns that tell one record from another. Numbers do so only in the first, where an id would be."""
-        varied = (at for at in self.columns if len({text_at(row, at) for row in self.rows}) > 1)
-        return [at for at in varied if at == self.columns[0] or at not in self.numbers]
+        varied = (
+            at for at in self.columns if any(text_at(row, at) != text_at(self.rows[0], at) for row in self.rows[1:])
+        )
+        return [at for at in varied if at == self.columns[0] or CellKind.NUMBER not in self.kinds_in(at)]
 
     @cached_property
     def whole(self) -> Sequence[Row]:
@@ -75,7 +77,7 @@ class RowSample:
 
     def kinds_in(self, column: int) -> Collection[CellKind]:
         if column not in self._kinds:
-            self._kinds[column] = {cell_kind(row[column]) for row in self.whole or self.rows if text_at(row, column)}
+            self._kinds[column] = set(map(cell_kind, cells_in(self.whole or self.rows, column)))
         return self._kinds[column]
 
     def lacking(self, row: Row) -> list[int]:

@@ -79,7 +79,7 @@ class Screen:
             at
             for text in self._labels.values()
             for word in TOTAL_WORDS
-            if all(map(text.__contains__, word)) and word in text  # a letter is much quicker to look for than a word
+            if word[0] in text and all(map(text.__contains__, word)) and word in text  # letters are quicker to find
             for at, cell in enumerate(text.split("\0")[: len(rows)])
             if word in cell
         }

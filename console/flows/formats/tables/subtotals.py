@@ -78,10 +78,10 @@ def _chain(sample: RowSample, rows: Upwards, column: int, is_whole: bool) -> dic
 
 def lone(sample: RowSample, rows: Sequence[Row], columns: Sequence[Column], end: int) -> set[int]:
     """The positions of those in a first batch that make no pattern. `end` is where the table's own total would be."""
-    if len(rows) < 3:
-        return set()
     suspects, gapped = _suspects(sample, rows, columns)
-    numbers = {column: amounts_in(columns[column]) for column in sample.numbers[-_MAX_COLUMNS:] if suspects}
+    if not suspects:
+        return set()
+    numbers = {column: amounts_in(columns[column]) for column in sample.numbers[-_MAX_COLUMNS:]}
     for column, amounts in numbers.items():
         sums, is_evident, is_likely = set[int](), False, False
         for start, at in _stretches(amounts, suspects):

@@ -33,8 +33,9 @@ _SUMS_UP = re.compile(
     r"(?:average|avg|mean|median|count|all|summ?a|trailer|trl|footer|(?:sum|count|number) of .*|closing balance)\W*",
     re.IGNORECASE,
 )
-_FOLLOWS = re.compile(r"(?:min|max|(?:tax|vat|gst)\b.*|gross|net|balance|discount|shipping)\W*", re.IGNORECASE)
-_PLAIN_AMOUNTS = re.compile(r"(?:(?:-?[0-9]{1,20}+(?:\.[0-9][0-9]?+)?+)?+\0)*+")
+_FOLLOWS = r"(?:min|max|(?:tax|vat|gst)\b.*|gross|net|balance|discount|shipping)\W*"
+_LABEL = re.compile(rf"{_MENTIONS.pattern}|(?:{_CLOSES.pattern}|{_SUMS_UP.pattern}|{_FOLLOWS})\Z", re.IGNORECASE)
+_PLAIN_AMOUNTS = re.compile(rf"(?:(?:{cells.PLAIN_AMOUNT.pattern})?+\0)*+")
 _MAX_MENTIONS = 3  # looking up past any number of rows such as Total Wine would take quadratic time
 LONG_ODDS = 100  # against a last record being the sum of the others, beyond which that is not put down to chance
 _LONG_TABLE = 900  # rows above a total, beyond which not all of them may be at hand
@@ -42,7 +43,7 @@ _LONG_TABLE = 900  # rows above a total, beyond which not all of them may be at 
 
 def is_label(text: str) -> bool:
     """Whether a total might have it."""
-    return bool(_MENTIONS.match(text) or closes(text) or _SUMS_UP.fullmatch(text) or _FOLLOWS.fullmatch(text))
+    return bool(_LABEL.match(text))
 
 
 def closes(text: str) -> bool:
