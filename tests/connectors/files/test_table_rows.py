@@ -131,12 +131,31 @@ def test_subtotals_with_no_label(saved, groups):
     "text",
     [
         "team,name,pay\nEast,Ann,150\nEast,Bob,0\nEast,Cy,61\nEast,,211\nWest,Di,9\n",
+        "id,name,days,pay\n1,Ann,3,90\n,,3,90\n2,Bob,4,70\n3,Cy,1,20\n,,5,90\n4,Di,2,40\n,,2,40\n",
         "name,pay\nAnn,50\nBob,0\n\nCy,61\n,111\nDi,9\n,120\n",
         "name,pay\nAnn,50\nBob,61\n,111\nCy,3\nDi,9\n,12\n,123\n",
     ],
 )
 def test_unlabelled_sums_over_zeros_gaps_and_subtotals(saved, text):
     assert [each["name"] for each in read(*saved(text), total_row="skip")] == ["Ann", "Bob", "Cy", "Di"]
+
+
+@pytest.mark.parametrize("row", [",,2027,1,70", ",,2027,1,90", ",,2027,3,15", "Total,,2027,1,15"])
+def test_skip_passes_over_no_row_for_what_a_record_has_by_chance(saved, row):
+    file = saved(f"name,team,year,grade,pay\nAnn,IT,2027,2,45\nBob,HR,2027,2,20\nCy,IT,2027,1,70\n{row}\n")
+    assert "line 5: This row looks like a total, but is not the sum" in refusal(*file, total_row="skip")
+
+
+@pytest.mark.parametrize(("row", "is_total"), [(",,1,20,7", False), (",,1,55,12", True), (",,2,60,13", True)])
+@pytest.mark.parametrize("end", ["", "3,10,0,25,6\n"])
+def test_gaps_in_a_table_of_numbers(saved, row, is_total, end):
+    file = saved(f"id,site,flag,hours,days\n1,10,0,35,5\n2,20,1,20,7\n{row}\n{end}")
+    assert len(read(*file, total_row="skip_unchecked")) == 3 - is_total + bool(end)
+
+
+@pytest.mark.parametrize("title", ["", "Prices\n\n"])
+def test_one_column_with_row_labels(saved, title):
+    assert read(*saved(f"{title},amount\n0,12.5\n1,13.0\n"))[0] == {"column_1": "0", "amount": "12.5"}
 
 
 def test_a_heading_between_records_is_no_record(saved):

@@ -78,23 +78,23 @@ class TableBody:
     def _first_records(self, top: Sequence[Row], fills: Sequence[Sequence[int]]) -> list[Row]:
         """A sample of records: the first unbroken run of rows, without headings, totals and notes."""
         records: list[Row] = []
-        kept: list[Row] = []
+        above: list[Row] = []
         for row, used in zip(top, fills, strict=True):
-            if not used and len(records) > 1 and not self._is_double_spaced:
+            if not used and len(above) > 1 and not self._is_double_spaced:
                 break
             if len(used) < min(2, len(self._names)) or notes.is_labelled(row) or self._is_heading(row, used):
                 continue
-            if not records:
+            if not above:
                 width = len(used)
             # A subtotal with no label would make its gaps seem usual, and so vouch for the next.
-            if len(records) < 2 or len(used) >= width or not self._is_subtotal(row, used, records):
-                kept.append(row)
-            records.append(row)
-        return kept
+            if len(used) >= width or not self._is_subtotal(row, used, records[:2], above):
+                records.append(row)
+            above.append(row)
+        return records
 
-    def _is_subtotal(self, row: Row, used: Sequence[int], above: Sequence[Row]) -> bool:
+    def _is_subtotal(self, row: Row, used: Sequence[int], records: Sequence[Row], above: Sequence[Row]) -> bool:
         place = RowPosition(partial(reversed, above), (), len(above), apart=False, last=False)
-        return is_total(RowSample(above[:2], self._columns, is_text=self._empty is not None), row, used, place)
+        return is_total(RowSample(records, self._columns, is_text=self._empty is not None), row, used, place)
 
     def _refuse_header(self, first: Row, line: int) -> None:
         """Fails the file when no row fits the header, since setting them all aside would hide the cause."""

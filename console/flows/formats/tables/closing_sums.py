@@ -12,7 +12,7 @@ from console.flows.formats.tables import cells
 from console.flows.formats.tables.cells import CellKind, Row
 from console.flows.formats.tables.notes import is_labelled
 from console.flows.formats.tables.sample import RowPosition, RowSample
-from console.flows.formats.tables.totals import amount_at, is_named_total, records_above, summed_columns
+from console.flows.formats.tables.totals import amount_at, is_exact, is_named_total, records_above, summed_columns
 
 _COLLECTIVE = re.compile(
     r"\W*(?:all|every(?:one|body|thing)?|overall|whole|entire|combined|together|alle|insgesamt|tous|toutes|tod[oa]s)\b",
@@ -73,8 +73,7 @@ def may_be_chance(sample: RowSample, row: Row, sums: Sequence[int], place: RowPo
         return count < 2
     if all(abs(amount_at(row, at)) < max(abs(amount_at(other, at)) for other in place.above()) for at in sums):
         return True  # refunds have made it as small as any record
-    is_exact = any(len(re.sub(r"\D", "", cells.text_at(row, at)).strip("0")) > 3 for at in sums)
-    return count < (3 if is_exact or sample.lacking(row) else _MANY)
+    return count < (3 if any(is_exact(row, at) for at in sums) or sample.lacking(row) else _MANY)
 
 
 def own_values(row: Row, sums: Sequence[int], above: Sequence[Row]) -> list[int]:

@@ -49,7 +49,7 @@ def find_header(top: Sequence[NumberedRow], options: TableReadOptions) -> Header
     if titles:
         options.tell(f"The title above line {line} was passed over.")
     names = dict(enumerate(options.column_names)) or _names(tiers)
-    if below and len(names) > 1 and list(names) == list(range(1, len(names) + 1)) and text_at(below[0], 0):
+    if below and list(names) == list(range(1, len(names) + 1)) and text_at(below[0], 0):
         names = {0: "column_1"} | names  # row labels, which statistics programs save without a name
     return Header(_distinct(names), tiers[-1], top[titles + len(tiers) - 1].number, titles + len(tiers))
 
@@ -118,6 +118,8 @@ def count_titles(rows: Sequence[Row]) -> int:
 
 def _titles(top: Sequence[NumberedRow]) -> int:
     titles = count_titles([row for row, _ in top])
+    if titles and _heads_labelled_column(top[titles - 1 :]):
+        return titles - 1
     if titles and not _is_surely_header(top, titles):
         doubt = _MAY_BE_TITLE.format(top[titles].number, " of one column")
     elif not titles and _may_be_wide_title(top):
@@ -125,6 +127,13 @@ def _titles(top: Sequence[NumberedRow]) -> int:
     else:
         return titles
     raise Unreadable(doubt, top[0].number, quote=quotation(top[0].row))
+
+
+def _heads_labelled_column(top: Sequence[NumberedRow]) -> bool:
+    """`,amount` right above `0,12.5` is how statistics programs save one column with its row labels."""
+    (name, line), (first, next_line) = top[:2]
+    is_shaped = filled(name) == [1] and filled(first) == [0, 1] and next_line == line + 1
+    return is_shaped and looks_like_data(first, [row for row, _ in top[2:]])
 
 
 def _may_be_wide_title(top: Sequence[NumberedRow]) -> bool:

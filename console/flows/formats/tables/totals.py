@@ -38,6 +38,7 @@ _LABEL = re.compile(rf"{_MENTIONS.pattern}|(?:{_CLOSES.pattern}|{_SUMS_UP.patter
 _PLAIN_AMOUNTS = re.compile(rf"(?:(?:{cells.PLAIN_AMOUNT.pattern})?+\0)*+")
 _MAX_MENTIONS = 3  # looking up past any number of rows such as Total Wine would take quadratic time
 LONG_ODDS = 100  # against a last record being the sum of the others, beyond which that is not put down to chance
+_SMALL = Decimal(10)  # a number up to this may be a flag or a count
 _LONG_TABLE = 900  # rows above a total, beyond which not all of them may be at hand
 
 
@@ -74,9 +75,27 @@ def may_be_record(sample: RowSample, row: Row, used: Sequence[int], place: RowPo
     text, amounts = next(cells.labels(row), ""), [at for at in used if amount_at(row, at)]
     if not amounts or place.apart or _NO_NAME.match(text) or sample.is_word_among_figures(row, used[0]):
         return False
-    if _follows_total(place) or _counts(row, used, place) or _adds_up(row, amounts, place, least=1):
+    has_label = cells.cell_kind(row[used[0]]) is not CellKind.NUMBER
+    if ((has_label or place.last) and _follows_total(place)) or (has_label and _counts(row, used, place)):
         return False
-    return not summed_columns(row, amounts, place, least=1)
+    return not _agrees(row, amounts, place, has_label=has_label)
+
+
+def _agrees(row: Row, amounts: Sequence[int], place: RowPosition, *, has_label: bool) -> bool:
+    """Whether it adds up by more than chance. Any record may repeat a year, or have a flag or a count that adds up.
+
+    A round amount is often the sum of the last few, so with no label it must be that of a whole group.
+    """
+
+    def is_summed(column: int, least: int) -> bool:
+        may_start_anywhere = has_label or (least > 1 and is_exact(row, column))
+        return bool(summed_columns(row, [column], place, least=least)) or (
+            (may_start_anywhere or _sums_whole_group(row, [column], place.above()))
+            and _adds_up(row, [column], place, least=least)
+        )
+
+    large = (at for at in amounts if abs(amount_at(row, at)) > _SMALL)
+    return any(is_summed(at, 2) for at in large) or all(is_summed(at, 1) for at in amounts)
 
 
 def _is_labelled_total(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition, label: int) -> bool:
@@ -120,10 +139,8 @@ def _is_bare_total(sample: RowSample, row: Row, used: Sequence[int], place: RowP
     sums = [at for at in used if at != first]
     if not sums or any(cells.cell_kind(row[at]) is not CellKind.NUMBER for at in sums):
         return False
-    if first in lacking and (place.apart or len(lacking) > 1):
-        return True
     if first in lacking:
-        return _is_unlabelled_sum(row, sums, place)
+        return place.apart or _is_unlabelled(sample, row, sums, place)
     return first in used and sample.is_word_among_figures(row, first) and _adds_up(row, sums, place, least=2)
 
 
@@ -133,10 +150,8 @@ def _is_bare_subtotal(sample: RowSample, row: Row, used: Sequence[int], place: R
     sums = [at for at in used if at != first]
     if not lacking or not sums or any(cells.cell_kind(row[at]) is not CellKind.NUMBER for at in sums):
         return False
-    if first in lacking and len(lacking) > 1:
-        return True
     if first in lacking:
-        return _is_unlabelled_sum(row, sums, place)
+        return _is_unlabelled(sample, row, sums, place)
     # Small or round amounts add up by chance, so it must end its group and be the sum of all of it.
     group = cells.text_at(row, first)
     if cells.text_at(place.below, first) == group:
@@ -144,6 +159,19 @@ def _is_bare_subtotal(sample: RowSample, row: Row, used: Sequence[int], place: R
     members = list(takewhile(lambda other: cells.text_at(other, first) == group, place.above()))
     telling = [at for at in sums if len(re.sub(r"\D", "", cells.text_at(row, at))) > 2 and amount_at(row, at)]
     return len(members) > 1 and _sums_whole_group(row, telling, members)
+
+
+def _is_unlabelled(sample: RowSample, row: Row, sums: Sequence[int], place: RowPosition) -> bool:
+    """Whether a row of numbers that lacks its first value is a total. In a table of numbers, records have gaps too."""
+    lacking, amounts = sample.lacking(row), [at for at in sums if amount_at(row, at)]
+    if len(lacking) == 1:  # among several columns, a small count will add up
+        is_telling = len(sums) < 4 or _agrees(row, amounts, place, has_label=False)
+        return is_telling and _is_unlabelled_sum(row, sums, place)
+    if len(lacking) >= len(sums) or any(sample.kinds_in(at) != {CellKind.NUMBER} for at in lacking):
+        return True
+    usual = {at: max(_SMALL, *(abs(amount_at(other, at)) for other in sample.rows)) for at in amounts}
+    outsize = sum(abs(amount_at(row, at)) > most for at, most in usual.items())
+    return 2 * outsize >= len(amounts) or _agrees(row, amounts, place, has_label=False)
 
 
 def _is_unlabelled_sum(row: Row, sums: Sequence[int], place: RowPosition) -> bool:
@@ -160,9 +188,9 @@ def _is_unlabelled_sum(row: Row, sums: Sequence[int], place: RowPosition) -> boo
 
 def _sums_whole_group(row: Row, columns: Sequence[int], above: Iterable[Row]) -> bool:
     """Whether a cell sums the records back to the top, or to a gap, a heading or another total."""
-    totals, count = dict.fromkeys(columns, Decimal()), 0
+    totals, count, shape = dict.fromkeys(columns, Decimal()), 0, cells.filled(row)
     for other in chain(above, [()]):
-        if len(used := cells.filled(other)) > 1 and used != columns and not is_named_total(other):
+        if len(used := cells.filled(other)) > 1 and used != shape and not is_named_total(other):
             totals, count = {at: total + amount_at(other, at) for at, total in totals.items()}, count + 1
         elif count and any(is_sum(amount_at(row, at), total, count) for at, total in totals.items()):
             return True
@@ -214,6 +242,8 @@ def _counts(row: Row, columns: Sequence[int], place: RowPosition) -> bool:
 
 def _adds_up(row: Row, columns: Sequence[int], place: RowPosition, *, least: int) -> bool:
     """Whether one of these cells is the sum of at least so many above it, but for rounding."""
+    shape = cells.filled(row)
+    is_bare = shape[0] > 0 and cells.cell_kind(row[shape[0]]) is CellKind.NUMBER
     for column in columns:
         if not (stated := amount_at(row, column)):
             continue
@@ -222,7 +252,7 @@ def _adds_up(row: Row, columns: Sequence[int], place: RowPosition, *, least: int
             mentions += any(map(_MENTIONS.match, islice(cells.labels(other), 3)))
             if mentions > _MAX_MENTIONS or (mentions and is_named_total(other)):
                 break
-            if not (cells.text_at(row, 0) or cells.text_at(other, 0)) and cells.filled(other) == columns:
+            if is_bare and cells.filled(other) == shape:
                 continue  # a subtotal with no label
             amount = amount_at(other, column)
             total, count = total + amount, count + bool(amount)
@@ -237,6 +267,11 @@ def amount_at(row: Row, column: int) -> Decimal:
     if column < len(row) and isinstance(cell := row[column], Decimal):
         return cell
     return cells.rough_amount(cells.text_at(row, column)) or Decimal()
+
+
+def is_exact(row: Row, column: int) -> bool:
+    """Whether an amount is far from round."""
+    return len(re.sub(r"\D", "", cells.text_at(row, column)).strip("0")) > 3
 
 
 def amounts_in(column: Sequence[Any]) -> list[Decimal]:
