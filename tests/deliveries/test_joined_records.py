@@ -1,5 +1,7 @@
 """Retry, the log and the counts, for records that come through `combine`, `unmatched` and `unused`."""
 
+import pytest
+
 from console.flows.failed_records.routes import Routes
 from console.flows.program import compile_flow
 from tests.deliveries.conftest import FILE, INSERT
@@ -39,6 +41,19 @@ def test_a_retry_goes_through_combine_without_the_other_source(payroll):
     assert figures(payroll.build(*steps, on_error="set_aside").succeed()) == {"read": 4, "set_aside": 1, "delivered": 3}
     assert figures(retry_with(payroll, pay=20)) == {"offered_again": 1, "delivered": 1}
     assert payroll.ledger() == [(1, 10), (3, 30), (7, 70), (2, 20)]
+
+
+@pytest.mark.parametrize("source", ["both", "sorted"])
+def test_a_changed_record_is_known_whatever_others_share_its_batch(payroll, source):
+    hire(payroll, "(7, 'Gus', 70)")
+    in_order = {"id": "sorted", "type": "sort", "from": "both", "by": "id"}
+    payroll.build(READ, CHANGED, STAFF, BOTH | {"from": ["staff", "changed"]}, in_order, INSERT | {"from": source})
+    payroll.fail()
+    payroll.sql("delete from staff")
+    payroll.fail()
+    payroll.sql("insert into staff values (7, 'Gus', 70), (8, 'Hal', 80)")
+    payroll.succeed()
+    assert sorted(payroll.ledger()) == [(1, 10), (2, 20), (3, 30), (7, 70), (8, 80)]
 
 
 def test_a_retry_goes_through_unmatched(payroll):

@@ -47,8 +47,7 @@ class CallLog(DeliveryLog):
 
 def _kind(call: Batch) -> object:
     """Outside a loop, batches of one kind give their records the same identities whether joined or apart."""
-    numbers, memory_keys = call.origins.numbers, call.origins.memory_keys
-    return call if any(memory_keys) and not all(memory_keys) else (bool(numbers), any(memory_keys))
+    return bool(call.origins.numbers), any(call.origins.memory_keys)
 
 
 def _ascending_uuids() -> Iterator[str]:

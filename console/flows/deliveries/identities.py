@@ -7,12 +7,12 @@ run's number or time, a value that is looked up, or a corrected Map, does not ma
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import takewhile
+from itertools import repeat, takewhile
 from typing import NamedTuple
 
 from console.flows.context import Context
 from console.flows.failed_records.routes import RoutedStep
-from console.flows.records.batches import Batch
+from console.flows.records.batches import Batch, Novelty
 from console.flows.records.digests import digest
 from console.flows.records.first_read import digests_of
 
@@ -47,10 +47,12 @@ class Identifier:
 
     def of(self, context: Context, batch: Batch) -> Identified:
         """`batch` is some of the step's records, or with no source the loop's."""
+        if any(batch.origins.memory_keys) and not all(batch.origins.memory_keys):
+            return self._apart(context, batch)
         turns = [turn.digest() for turn in context.turns if turn.loop in self._repeating_loops]
         first_read = context.first_read if self._route.source else context.turns[-1].first_read
         keys = self._route.keys(batch) if self._route.step.record_key and self._route.source else ()
-        if batch.origins.memory_keys and all(batch.origins.memory_keys):
+        if any(batch.origins.memory_keys):
             return self._remembered(batch, keys, turns)
         digests = digests_of(batch, first_read)
         if turns:
@@ -62,6 +64,13 @@ class Identifier:
             _, key, version = memory_keys[-1]  # they were read for that version of the loop's record
             return Identified([identity(key, version[1:], each) for each in digests], version[0] * len(batch))
         return Identified([NO_KEY + each for each in digests])
+
+    def _apart(self, context: Context, batch: Batch) -> Identified:
+        """Only some came through `only_changed`. No identity may depend on which records share a batch."""
+        kinds = list(map(bool, batch.origins.memory_keys))
+        both = (self.of(context, batch.where([each == kind for each in kinds])) for kind in (False, True))
+        pairs = [zip(each.identities, each.standings or repeat(Novelty.LAST), strict=False) for each in both]
+        return Identified(*zip(*[next(pairs[kind]) for kind in kinds], strict=True))
 
     def _remembered(self, batch: Batch, keys: Sequence[str], turns: Sequence[str]) -> Identified:
         """`only_changed` has said what they are."""
