@@ -48,6 +48,20 @@ def test_each_file_is_copied_once_wherever_the_worker_dies(payroll, commits, aft
     assert sorted(collected + collect(payroll)) == NAMES
 
 
+def test_a_step_does_not_take_a_removed_steps_copy_in_another_folder_for_its_own(payroll):
+    payroll.drop("a.csv", "id\n1\n")
+    payroll.build(COPY | {"id": "keep", "folder": "kept"}).fail()
+    payroll.build(COPY | {"folder": "bank"}).succeed()
+    assert sorted(copy.parent.name for copy in payroll.out.rglob("a.csv")) == ["bank", "kept"]
+
+
+def test_a_renamed_step_copies_nothing_again(payroll):
+    payroll.drop("a.csv", "id\n1\n")
+    payroll.build(COPY | {"id": "before", "folder": "{{ run.id }}"}).fail()
+    payroll.build(COPY | {"folder": "{{ run.id }}"}).succeed()
+    assert collect(payroll) == ["a.csv"]
+
+
 class Commits(FakeDeliveries):
     """Notes the intents, outcomes and remembered files of each among the host's sleeps."""
 
