@@ -100,3 +100,9 @@ def test_a_type_that_a_filter_drops_is_no_longer_in_the_column():
     batch = stored(ColumnBatch({"v": [1, 2, None]}))
     assert types_in(batch.column("v")) == {int, NoneType}
     assert types_in(batch.where([True, True, False]).column("v")) == {int}
+
+
+@pytest.mark.parametrize("value", ["x" * 50_000, {"note": "x" * 50_000}], ids=["text", "object"])
+def test_a_value_that_is_stored_once_for_many_records_weighs_for_each(value):
+    batch = stored(ColumnBatch({"v": [value] * 100}))
+    assert min(batch.weight, batch.where([False] + [True] * 99).weight) > 99 * 50_000

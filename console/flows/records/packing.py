@@ -11,7 +11,7 @@ from operator import or_
 from types import GenericAlias, NoneType
 from typing import Any
 
-from msgspec import Struct, msgpack
+from msgspec import Struct, msgpack, structs
 
 from console.flows.records.batches import Batch, Column, ColumnBatch, LazyColumns, LazyList, Origins
 from console.flows.records.portions import VALUE_BYTES, weight
@@ -52,6 +52,7 @@ class Packed(Struct, frozen=True):
     data: bytes
     types: set[type] | None = None  # of its values, if they are known
     kept: bytes = b""  # if a filter dropped some of the values, a flag for each
+    weight: int = 0  # of the values of a pickle, which may keep one for many
 
     def unpacked(self) -> Column:
         column = _DECODERS[self.decoder](self.data)
@@ -76,7 +77,7 @@ def _pack(column: Column) -> Packed:
     with suppress(OverflowError, UnicodeError):  # a number of over 64 bits, or half a character
         if name:
             return Packed(name, msgpack.encode(column), found)
-    return Packed("", pickle.dumps(column, pickle.HIGHEST_PROTOCOL))
+    return Packed("", pickle.dumps(column, pickle.HIGHEST_PROTOCOL), weight=weight(column))
 
 
 def _decoder_for(column: Column, found: set[type]) -> str:
@@ -121,7 +122,7 @@ class PackedTable(ColumnBatch):
     @property
     def weight(self) -> int:
         return sum(
-            len(part.data) + VALUE_BYTES * self.size if isinstance(part, Packed) else weight(part)
+            max(len(part.data) + VALUE_BYTES * self.size, part.weight) if isinstance(part, Packed) else weight(part)
             for part in self.parts.values()
         )
 
@@ -148,4 +149,4 @@ def _both(earlier: bytes, later: bytes) -> bytes:
 
 def _marked(column: Packed, kept: bytes) -> Packed:
     """Of several types, one may have been dropped."""
-    return Packed(column.decoder, column.data, column.types if len(column.types or ()) == 1 else None, kept)
+    return structs.replace(column, types=column.types if len(column.types or ()) == 1 else None, kept=kept)
