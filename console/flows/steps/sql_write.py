@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, groupby
 from typing import Literal
 
 from console.common.validation import Name
@@ -7,7 +8,7 @@ from console.flows.context import Context
 from console.flows.deliveries.effect_log import EffectLog
 from console.flows.errors import RecordError, StepError
 from console.flows.fields import FIRST_OR_LAST, FieldNames, Kind, OnError, Source, setting
-from console.flows.records.batches import Batch
+from console.flows.records.batches import Batch, ColumnBatch
 from console.flows.records.values import shown
 from console.flows.sql.database import RefusedRecord, Write
 from console.flows.sql.duplicates import Disposition, Duplicates, IfDuplicate
@@ -64,7 +65,9 @@ class SqlWrite(DatabaseStep):
         if not self.key:
             return self._add(context)
         with self.database(context).writing(self.table, self.key, context.control) as write:
-            written = self._feed(context, write, self._batches(context, write))
+            duplicates = self._duplicates(context, write)
+            by_file = bool(duplicates and Disposition.REPLACED in duplicates.dispositions)
+            written = self._feed(context, write, self._batches(context, write, by_file=by_file), duplicates)
         return context.wrote(written, _WROTE)
 
     def _check_lone_header(self, context: Context) -> None:
@@ -88,7 +91,7 @@ class SqlWrite(DatabaseStep):
 
         with log.effect() as effect:
             with self.database(context).writing(self.table, (), effect) as write:
-                written = self._feed(context, write, log.unsent(effect, self._batches(context, write)), logged)
+                written = self._feed(context, logged, log.unsent(effect, self._batches(context, write)))
             context.wrote(written, _WROTE)
 
     def dry_run(self, context: Context) -> None:
@@ -96,19 +99,31 @@ class SqlWrite(DatabaseStep):
         if self.table not in database.tables():  # a step that Try passed over may make it
             context.skip(f"Try writes nothing, and found no table “{self.table}” to check the records against.")
             return
-        fitting = self._feed(context, database.checking(self.table, self.key), context.batches(self.source))
+        write = database.checking(self.table, self.key)
+        fitting = self._feed(context, write, context.batches(self.source), self._duplicates(context, write))
         context.result.count = fitting  # later steps go the way that they would in a run
         context.skip(f"Try writes nothing. {counted(fitting)} would fit the table's columns.")
 
-    def _batches(self, context: Context, write: Write) -> Iterator[Batch]:
-        """As `Context.batches`, but a batch counts as progress when it has been written, and not when it is read."""
+    def _duplicates(self, context: Context, write: Write) -> Duplicates | None:
+        return Duplicates(context, self.source, write, self.if_duplicate) if self.key else None
+
+    def _batches(self, context: Context, write: Write, *, by_file: bool = False) -> Iterator[Batch]:
+        """As `Context.batches`, but a batch counts as progress when it has been written, and not when it is read.
+
+        Only tables with the same columns are joined, or a column that one lacks would pass for empty in its key.
+        They go `by_file` if files share a key, since a statement may leave out all but the last record with it.
+        """
+
+        def kind(batch: Batch) -> object:
+            return isinstance(batch, ColumnBatch) and list(batch.fields), by_file and list(batch.origins.files[:1])
+
         records = context.source(self.source)
-        for batch in context.progress.through(write.ahead(records.batches()), records.count):
+        batches = chain.from_iterable(write.ahead(alike) for _, alike in groupby(records.batches(), kind))
+        for batch in context.progress.through(batches, records.count):
             context.control.check()
             yield batch
 
-    def _feed(self, context: Context, write: Write, batches: Iterable[Batch], put: Put | None = None) -> int:
-        duplicates = Duplicates(context, self.source, write, self.if_duplicate) if self.key else None
+    def _feed(self, context: Context, put: Put, batches: Iterable[Batch], duplicates: Duplicates | None = None) -> int:
         taken = start = 0
         for batch in batches:
             dispositions = duplicates.dispositions[start : start + len(batch)] if duplicates else b""
@@ -121,7 +136,7 @@ class SqlWrite(DatabaseStep):
                     context.say_count(dispositions.count(disposition), line)
                 batch = batch.where([disposition <= Disposition.REPLACED for disposition in dispositions])
                 dispositions = bytes(disposition for disposition in dispositions if disposition <= Disposition.REPLACED)
-            refused = (put or write)(batch)
+            refused = put(batch)
             for position, cause, detail in refused:
                 context.reject(batch, position, RecordError(cause, detail=detail))
             replaced = {index for index, each in enumerate(dispositions) if each} if any(dispositions) else set()
