@@ -20,6 +20,7 @@ TEXTS = [
     *[
         "",
         " ",
+        "\x1f",  # a space to Python, and not to pydantic
         "a\x00b",
         "x" * 65,
         "ß" * 150,

@@ -37,7 +37,7 @@ def test_labels_are_audited_and_are_no_part_of_the_file(api):
     label(Api(add_user("ben", Role.USER)), "FEED", "Mine", status=403)
 
 
-@pytest.mark.parametrize("labels", [[""], ["a,b"], ["x" * 41], [str(n) for n in range(21)]])
+@pytest.mark.parametrize("labels", [[""], ["\x1f"], ["a,b"], ["x" * 41], [str(n) for n in range(21)]])
 def test_a_bad_label_is_refused(api, labels):
     Feed(api)
     assert label(api, "FEED", *labels, status=422)["errors"][0]["field"].startswith("labels")

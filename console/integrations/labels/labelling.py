@@ -19,7 +19,8 @@ MAX_LABELS = 20
 
 
 def _label(text: str) -> str:
-    text = " ".join(text.split())
+    if not (text := " ".join(text.split())):  # Python takes more characters for spaces than pydantic does
+        raise ValueError("This can't be empty.")
     if "," in text or ";" in text:
         raise ValueError("A label can't hold a comma or a semicolon, which separate labels.")
     if len(text) > MAX_LENGTH:
