@@ -6,6 +6,7 @@ from console.connectors.folder.driver import LocalFolder
 from console.flows.storage import file_stability
 from console.flows.storage.base import CHUNK
 from tests.deliveries.conftest import report
+from tests.failed_records.conftest import READ
 from tests.support.flows import FakeDeliveries, FakeHost, run
 
 COPY = {"id": "copy", "type": "copy_files", "connection": "folder", "pattern": "*.csv", "to": "out"}
@@ -25,11 +26,22 @@ def collect(payroll):
     return [copy.name for copy in copies]
 
 
-@pytest.mark.parametrize("folder", ["", "{{ run.id }}"])
+IN_A_LOOP = [
+    READ | {"sql": "select 'a' as names union all select 'b' union all select 'c'"},
+    {
+        "id": "each",
+        "type": "for_each",
+        "from": READ["id"],
+        "steps": [COPY | {"pattern": "{{ row.names }}.csv", "folder": "{{ run.id }}/{{ row.names }}"}],
+    },
+]
+
+
+@pytest.mark.parametrize("steps", [[COPY], [COPY | {"folder": "{{ run.id }}"}], IN_A_LOOP])
 @pytest.mark.parametrize("after", [False, True])
 @pytest.mark.parametrize("commits", [1, 2, 4])
-def test_each_file_is_copied_once_wherever_the_worker_dies(payroll, commits, after, folder):
-    payroll.build(COPY | {"folder": folder})
+def test_each_file_is_copied_once_wherever_the_worker_dies(payroll, commits, after, steps):
+    payroll.build(*steps)
     for name in NAMES:
         payroll.drop(name, "id\n1\n")
     assert payroll.crash(commits, after=after)["status"] == "interrupted"

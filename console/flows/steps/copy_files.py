@@ -151,8 +151,9 @@ class CopyFiles(TakesFiles):
         target: Storage = context.connect(self.to)
         if self.pgp or entry.size > CHUNK or not (selection.storage.is_local and target.is_local):
             context.outbox.flush()
-        # The folder may be named after the run or the day, so outside a loop it counts as it was typed.
-        where = path if context.in_loop else [self.folder.source, self.pgp_action]
+        # The folder may be named after the run or the day, so it counts as it was typed. Only where nothing is
+        # remembered may a loop's turns copy one file to several.
+        where = path if context.in_loop and not context.memory.writable else [self.folder.source, self.pgp_action]
         known_as = identity(digest([entry.path, where]), digest([entry.size, entry.modified_ns]))
         [earlier] = log.recall(Identified([known_as]))
         if earlier and not earlier.is_unknown:
