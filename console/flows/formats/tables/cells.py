@@ -67,7 +67,7 @@ _CLOCK = r"\d\d?:\d\d[\d:.]*(?: ?[AaPp][Mm])? ?(?:Z|[+-][\d:]+)?"
 _TIME = rf"(?:{_DAY})(?:[T ]{_CLOCK})?|{_CLOCK}"
 _KIND = re.compile(rf"(?=\D*+\d)(?:(?P<TIME>{_TIME})|(?P<NUMBER>{_NUMBER.pattern})|(?P<CODE>[^\s\d]*\d\S*))")
 _KINDS: dict[str | None, CellKind] = {kind.name: kind for kind in CellKind}
-PLAIN_AMOUNT = re.compile(r"-?[0-9]{1,20}+(?:\.[0-9][0-9]?+)?+")
+PLAIN_AMOUNT = re.compile(r"-?[0-9]{1,20}+(?:\.(?:[0-9]{4,40}+|[0-9][0-9]?+))?+")  # 1.200 may be 1200
 _PLACEHOLDER = re.compile(r"\W*(?:n[/.]?a|nan|null|nil|none|tb[acd]|unknown|pending|missing|blank)?\W*", re.IGNORECASE)
 _MAX_LENGTH = 64
 _MAX_LABEL_LENGTH = 200

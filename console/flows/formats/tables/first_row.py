@@ -20,6 +20,7 @@ from console.flows.formats.tables.cells import (
 
 _NO_NAME = re.compile(r"[(+]?\d.*|true|false|y|n|yes|no", re.IGNORECASE)  # 12 High St, or a phone number
 _ADDRESS = re.compile(r"https?://\S+|[^@\s]{1,64}@[\w-]{1,64}\.[\w.-]{1,200}")
+_DIGITS = re.compile(r"\d+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _USUAL_NAME = re.compile(
     r"(?:.{1,40}(?:[ _.-]|(?-i:(?<=[a-z])(?=[A-Z])))|first|last|full|sur|fore|nick|user|file|post|zip|bar|vor|nach)?"
@@ -138,7 +139,7 @@ def _is_value(cell: Any, below: Sequence[Any]) -> bool:
     kind, text = cell_kind(cell), str(cell).strip()
     if kind in FIGURES:
         return not below or kind in map(cell_kind, below)
-    if _ADDRESS.fullmatch(text) or (kind is CellKind.CODE and any(_alike(text, str(other).strip()) for other in below)):
+    if _ADDRESS.fullmatch(text) or (kind is CellKind.CODE and _has_like(text, below)):
         return True
     if below and all(cell_kind(each) is kind and _NO_NAME.fullmatch(str(each).strip()) for each in [cell, *below]):
         return True
@@ -151,15 +152,18 @@ def _is_name(cell: Any, below: Sequence[Any]) -> bool:
     return is_over_figures and not is_placeholder(str(cell).strip()) and not _is_value(cell, below)
 
 
-def _alike(code: str, other: str) -> bool:
+def _has_like(code: str, below: Sequence[Any]) -> bool:
     """E001 is like E002, AB123 like CD456, and one account number like another."""
-    if all(sum(map(str.isdigit, text)) > 8 for text in (code, other)):
+    others, digits = [str(cell).strip() for cell in below], sum(map(str.isdigit, code))
+    if digits > 8 and any(sum(map(str.isdigit, other)) > 8 for other in others):
         return True
-    first, second = (re.sub(r"\d+", "9", text) for text in (code, other))
-    if first == second:
+    if _DIGITS.sub("9", code) in (_DIGITS.sub("9", other) for other in others):
         return True
-    first, second = (re.sub(r"[^\W\d]", "A", re.sub(r"\d", "9", text)) for text in (code, other))
-    return first == second and first.count("9") > 2
+    return digits > 2 and _form(code) in (_form(other) for other in others if len(other) == len(code))
+
+
+def _form(code: str) -> str:
+    return re.sub(r"[^\W\d]", "A", re.sub(r"\d", "9", code))
 
 
 def _series(row: Row, below: Sequence[Row]) -> Sequence[int]:
