@@ -34,7 +34,10 @@ DoubtfulRows = Literal["keep", "skip"]
 Options = dict[str, Any]
 
 _SAY_MARK = "Write it with nothing between thousands, or import the rows from a workbook."
-_DOUBTFUL = {"keep": {"total_row": "keep", "notes": "keep"}, "skip": {"total_row": "skip_unchecked", "notes": "skip"}}
+_DOUBTFUL = {
+    "keep": {"total_row": "keep", "notes": "keep"},
+    "skip": {"total_row": "skip_unchecked", "notes": "skip_unchecked"},
+}
 _STEP_ADVICE = re.compile(r"(?<=[.?”]) [A-Z][^.“”]*More options[^.]*\.")  # only a step has those options
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from console.flows.fields import FieldGroup, FieldNames, Kind, setting
 from console.flows.formats.csv import QUOTES, Delimiter
 from console.flows.formats.registry import FORMATS, with_options
-from console.flows.formats.tables.options import DECIMAL_MARKS, NO_HEADER, SKIP_OR_KEEP, TOTAL_ROW
+from console.flows.formats.tables.options import DECIMAL_MARKS, NO_HEADER, SKIP_OR_KEEP, SkipOrKeep
 
 
 @with_options(
@@ -29,10 +29,10 @@ class ReplyReading(FieldGroup):
         Kind.NUMBER, "Header row", "Its line, or 0 if there is none.", default=None, ge=NO_HEADER, le=1000
     )
     columns: FieldNames = setting(Kind.NAMES, "Columns", "Their names, if the reply has no header.", default=[])
-    total_row: Literal["skip", "keep", "skip_unchecked"] | None = setting(
-        Kind.CHOICE, "Total row", "For a row that looks like a total.", default=None, labels=TOTAL_ROW
+    total_row: SkipOrKeep | None = setting(
+        Kind.CHOICE, "Total row", "For a row that looks like a total.", default=None, labels=SKIP_OR_KEEP
     )
-    notes: Literal["skip", "keep"] | None = setting(
+    notes: SkipOrKeep | None = setting(
         Kind.CHOICE, "Notes", "For rows that look like notes or footers.", default=None, labels=SKIP_OR_KEEP
     )
     decimal: Literal[".", ","] | None = setting(

@@ -25,7 +25,7 @@ from console.flows.formats.csv import Delimiter
 from console.flows.formats.registry import AnyFormat, format_of
 from console.flows.formats.tables.cells import Row, filled
 from console.flows.formats.tables.header import without_header
-from console.flows.formats.tables.options import NO_HEADER, TableReadOptions
+from console.flows.formats.tables.options import NO_HEADER, SkipOrKeep, TableReadOptions
 from console.flows.formats.text import Encoding
 from console.flows.host import Halted
 from console.flows.parameters import FileValue
@@ -54,8 +54,8 @@ class FileLayout(Document):
     delimiter: Delimiter = ""
     encoding: Encoding = "UTF-8"
     quotes: Literal["enclose", "text"] | None = None
-    total_row: Literal["skip", "keep", "skip_unchecked"] | None = None
-    notes: Literal["skip", "keep"] | None = None
+    total_row: SkipOrKeep | None = None
+    notes: SkipOrKeep | None = None
     merged_cells: Literal["repeat", "first"] | None = None
     error_cells: Literal["bad", "empty"] = "bad"
 

@@ -36,14 +36,10 @@ def values(records):
         (TABLE, "Confidential,,"),
         (TABLE, "\n2"),
         (TABLE, "Report generated on Jan 1, 2027"),
-        (TABLE, "Checked by,Dee"),
         (TABLE, "Rows:,2\nSource:,ERP"),
         (TABLE, ",,all amounts in euros"),
         (TABLE, "\n*** Output cut at 2 rows ***\nFinance"),
-        (BY_NAME, "\nFinance,,"),
         (BY_NAME, "Source: ERP,,"),
-        (BY_NAME, "Thank you,,"),
-        (BY_NAME, "Cy,,"),
         (BY_NAME, "All of these amounts are gross,,"),
         (BY_NAME, "Page 1 of 1,,"),
         (BY_NAME, "Total: 11.50,,"),
@@ -59,6 +55,25 @@ def test_a_footer_is_no_record(saved, table, footer):
     assert "looks like a note or a footer" in refusal(*file)
     assert read(*file, notes="skip") == read(*saved(table))
     assert len(read(*file, notes="keep")) > 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *[BY_NAME + row for row in ("Cy,,", "Thank you,,", "\nFinance,,", ",Sales,", "*Cy,,70", "Confidential,,70")],
+        *[TABLE + row for row in ("Checked by,Dee", "New starter,Cy,", ",Cy,", ",,NA", "\n7,,")],
+        "name,team,amount\nCy,,\nAnn Lee,Sales,5\nBob,Stores,6.50",
+        *[f"name,mon,tue\n{row}\nBob,8,8\nCy,7,8" for row in ("Ann,sick,leave", "Ann,h,-", ",sick,")],
+        "item,unit,qty\n,kg,\nOil,l,5\nSalt,g,7",
+        TABLE.replace("\n", "\nNo.,Full name,Gross pay\n", 1),
+    ],
+)
+def test_a_note_that_may_be_a_record_is_neither_read_nor_skipped(saved, text):
+    file = saved(f"{text}\n")
+    for choice in (None, "skip"):
+        assert "may be a record that lacks values" in refusal(*file, notes=choice)
+    assert len(read(*file, notes="keep")) == 3
+    assert len(read(*file, notes="skip_unchecked")) == 2
 
 
 @pytest.mark.parametrize(
@@ -114,7 +129,7 @@ def test_the_record_above_a_total_is_not_skipped_with_it(saved, name):
 
 @pytest.mark.parametrize("text", ["supplier,amount\nAcme,100\nBolt,250\nTotal,80\n", SUPPLIERS + "Total,,80\n"])
 def test_a_last_supplier_called_total_is_not_skipped(saved, text):
-    assert "is not the sum of those above" in refusal(*saved(text), total_row="skip")
+    assert "is not clearly the sum of those above" in refusal(*saved(text), total_row="skip")
     assert read(*saved(text), total_row="keep")[-1]["amount"] == "80"
     assert read(*saved(text), total_row="skip_unchecked")[-1]["amount"] != "80"
 
@@ -131,7 +146,14 @@ def test_subtotals_with_no_label(saved, groups):
     "text",
     [
         "team,name,pay\nEast,Ann,150\nEast,Bob,0\nEast,Cy,61\nEast,,211\nWest,Di,9\n",
-        "id,name,days,pay\n1,Ann,3,90\n,,3,90\n2,Bob,4,70\n3,Cy,1,20\n,,5,90\n4,Di,2,40\n,,2,40\n",
+        "id,name,days,pay\n1,Ann,3,90\n2,Bob,4,70\n,,7,160\n3,Cy,1,20\n,,1,20\n4,Di,2,40\n,,2,40\n",
+        "name,pay\nAnn,50\nBob,61\n,111\nCy,70\n,70\nDi,9\n,9\n",
+        "name,pay\nAnn,50\nBob,61\n,111\nCy,30\nDi,9\n,39\nAll staff,150\n",
+        "name,pay\nAnn,50\nBob,61\n,111\nCy,30\nDi,9\n,39\nTOTAL GBP,150\n",
+        "name,pay\nAnn,50\nBob,61\nEast Total,111\nCy,0\nWest Total,0\nDi,9\n",
+        "name,basic,bonus\nAnn,2000,\nBob,3000,\n,5000,0\nCy,4000,70\nDi,500,\n,4500,70\n",
+        "name,mon,tue\nAnn,7.5,\nBob,8,8\n,15.5,8\nCy,4,8\nDi,8,7\n",
+        "id,name,pay\n,Ann,2748.89\nE2,Bob,2923.53\n,,5672.42\nE3,Cy,50\nE4,Di,9\n",
         "name,pay\nAnn,50\nBob,0\n\nCy,61\n,111\nDi,9\n,120\n",
         "name,pay\nAnn,50\nBob,61\n,111\nCy,3\nDi,9\n,12\n,123\n",
     ],
@@ -140,10 +162,47 @@ def test_unlabelled_sums_over_zeros_gaps_and_subtotals(saved, text):
     assert [each["name"] for each in read(*saved(text), total_row="skip")] == ["Ann", "Bob", "Cy", "Di"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *[f"{PAY}\n{row}\n" for row in (",75", "Max,70", "Total Wine,70", "Shipping,7")],
+        "order,name,qty,amount\n1,Ann,3,22.89\n\n,,2,18.98\n2,Bob,4,50\n",
+        "order,name,qty,amount\n1,Ann,1,25\n,,1,25\n2,Bob,4,50\n",
+        "order,name,qty,amount\n1,Ann,1,25\n2,Bob,4,50\n,,2,75\n3,Cy,1,9\n",
+        "id,name,a,b\n1,Ann,1,0\n2,Bob,2,0\n,,3,0\n3,Cy,1,9\n",
+        "id,name,a,b\n1,Ann,1,5\n2,Bob,2,4\n,,0,0\n3,Cy,1,9\n",
+        "name,basic,bonus\nAnn,1000,20\nBob,4500,0\n\nDi,5500,\nEd,1000,\n",
+        "date,text,out,left\n2027-01-04,Fee,50,950\n2027-01-05,Rent,25,925\n2027-01-06,TOTAL 4432 PARIS,75,\n",
+    ],
+)
+def test_skip_passes_over_no_row_that_may_be_a_record(saved, text):
+    for choice in (None, "skip"):
+        assert "to Keep if it is a record" in refusal(*saved(text), total_row=choice)
+    assert (
+        values(read(*saved(text), total_row="keep", notes="keep"))
+        == list(filter(None, csv.reader(text.splitlines())))[1:]
+    )
+
+
+def test_a_nameless_record_among_labelled_subtotals_is_not_skipped(saved):
+    text = PAY + "East Total,5000\nCy,70\n,70\nWest Total,140\n"
+    assert "line 6: This row looks like a total, but" in refusal(*saved(text), total_row="skip")
+
+
+def test_a_row_that_is_set_aside_does_not_vouch_for_the_next(saved):
+    bad, text = [], "name,pay\nAnn,70\n,70\nBob,50\n,50\nCy,9\n"
+    good = read(*saved(text), total_row="skip", reject=lambda record, fault: bad.append(fault.line))
+    assert (len(good), bad) == (3, [3, 5])
+
+
+def test_a_nameless_record_is_no_total_of_amounts_that_cancel_out():
+    assert len(read("csv", "name,pay\n" + "Ann,500\nBob,-499.99\n" * 480 + ",70\nCy,5\n", total_row="skip")) == 962
+
+
 @pytest.mark.parametrize("row", [",,2027,1,70", ",,2027,1,90", ",,2027,3,15", "Total,,2027,1,15"])
 def test_skip_passes_over_no_row_for_what_a_record_has_by_chance(saved, row):
     file = saved(f"name,team,year,grade,pay\nAnn,IT,2027,2,45\nBob,HR,2027,2,20\nCy,IT,2027,1,70\n{row}\n")
-    assert "line 5: This row looks like a total, but is not the sum" in refusal(*file, total_row="skip")
+    assert "line 5: This row looks like a total, but is not clearly the sum" in refusal(*file, total_row="skip")
 
 
 @pytest.mark.parametrize(("row", "is_total"), [(",,1,20,7", False), (",,1,55,12", True), (",,2,60,13", True)])
@@ -301,15 +360,22 @@ def test_a_bad_row_counts_towards_the_total_and_is_set_aside_once():
     assert bad == [2, 3003]
 
 
+class Counting(io.BytesIO):
+    taken = 0
+
+    def read(self, size=-1):
+        self.taken += len(data := super().read(size))
+        return data
+
+
+def test_a_long_table_is_read_again_once_for_all_its_columns():
+    file = Counting(("name,a,b,c\n" + "Ann,20,30,40\n" * 3500 + ",21,31,41\n").encode())
+    assert sum(map(len, FORMATS["csv"].read(file, FORMATS["csv"].read_options()))) == 3501
+    assert file.taken <= 2.5 * len(file.getvalue())
+
+
 @pytest.mark.parametrize("line", ["P{0}x y,{0}.50", "{0},P{0}x y,-5", "P{0}x y,Q{0}x y,-5", "E{0},-5"])
 def test_an_ordinary_table_is_read_once(line):
-    class Counting(io.BytesIO):
-        taken = 0
-
-        def read(self, size=-1):
-            self.taken += len(data := super().read(size))
-            return data
-
     names = ["id", "name", "pay"][-line.count(",") - 1 :]
     file = Counting("\n".join([",".join(names), *map(line.format, range(1, 3500))]).encode())
     assert sum(map(len, FORMATS["csv"].read(file, FORMATS["csv"].read_options()))) == 3499
@@ -401,7 +467,7 @@ def test_a_report_with_headings_and_subtotals(saved):
 
 @pytest.mark.parametrize(
     "second",
-    [",,EUR", "No.,Full name,Gross pay", ",as in passport,(EUR)", "-,-,-", ",-,-", ",%,%", ",kg,m2", "Unit,,1000 EUR"],
+    [",,EUR", ",as in passport,(EUR)", "-,-,-", ",-,-", ",%,%", ",kg,m2", "Unit,,1000 EUR"],
 )
 def test_a_second_row_of_the_header_is_no_record(saved, second):
     file = saved(TABLE.replace("\n", f"\n{second}\n", 1))
@@ -536,6 +602,7 @@ def test_a_fault_of_the_whole_table_is_not_one_bad_record(saved, text, cause):
         "ref,amount\nE1,100\nE2,150\nE3,50\n,200\nE5,100\n",
         "ref,amount\nE1,100\nE2,150\nE3,50\n,200\n",
         "ref,amount\n" + "E,70\n" * 40 + ",30\nE2,150\nE3,50\n,200\nE5,100\n",
+        "name,pay\nAnn,700\nBob,\nCy,100\nDi,200\nEd,300\nFay,600\nGus,800\n",
         "name,pay\nAnn Lee,5\nEd de la Cruz,\nBob Ray,6\n",
     ],
 )

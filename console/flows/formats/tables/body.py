@@ -1,13 +1,13 @@
 """Checks each row below a table's header, and gives those that are records."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from itertools import compress, count, islice, pairwise, takewhile, zip_longest
 
 from console.common.wording import counted
 from console.flows.formats.base import MAX_COLUMNS, Unreadable
 from console.flows.formats.tables import closing_sums, notes, subtotals
+from console.flows.formats.tables.at_hand import RowsAtHand
 from console.flows.formats.tables.cells import AnnotatedRow, Row, errors_in, filled, has_figures, text_at
 from console.flows.formats.tables.earlier import EarlierRows, ReadAgain
 from console.flows.formats.tables.first_row import has_usual_names, looks_like_names
@@ -25,16 +25,18 @@ Resolve = Callable[[AnnotatedRow, int, Header], None]  # fills in a row's merged
 
 _TOTAL = "This row looks like a total. Set the total row to Skip or Keep, under More options."
 _EITHER = (
-    "Under More options, set the total row to Keep if it is a record, or to “Skip, even if it may be a record” if not."
+    "Under More options, set {} to Keep if it is a record and the file has no {}, "
+    "or to “Skip, even if it may be a record” if it is no record."
 )
-_NO_SUM = f"This row looks like a total, but is not the sum of those above. {_EITHER}"
-_ONLY_SUM = f"This row comes to as much as those above it, so it may be a total or a record. {_EITHER}"
+_TOTAL_OR_RECORD = _EITHER.format("the total row", "totals")
+_NO_SUM = f"This row looks like a total, but is not clearly the sum of those above. {_TOTAL_OR_RECORD}"
+_ONLY_SUM = f"This row comes to as much as those above it, so it may be a total or a record. {_TOTAL_OR_RECORD}"
 _SUBTOTALS = (
     "This table seems to have subtotals, which in so long a table need a label such as Total. If they are records, set "
     "the total row to Keep, under More options."
 )
-_NOTE = "This row looks like a note or a footer, not a record. Set notes to Skip or Keep, under More options."
-_UNITS = "This row looks like units or more of the header, not a record. Set notes to Skip or Keep, under More options."
+_NO_RECORD = "This row looks like {}, not a record. Set notes to Skip or Keep, under More options."
+_NOTE_OR_RECORD = "This row looks like {}, but may be a record that lacks values. " + _EITHER.format("notes", "notes")
 _IF_RIGHT = "If it is right as it stands, set notes to Keep, under More options."
 
 
@@ -63,7 +65,7 @@ class TableBody:
         lengths = [min(len(row), MAX_COLUMNS) for row in records if empty is not None]
         self._width = max(self._span, max(set(lengths), key=lengths.count, default=0))  # with any trailing delimiters
         self._screen = Screen(header, self._sample.usual, empty=empty, for_totals=options.total_row != "keep")
-        self._above: Sequence[Row] = []  # the batch before
+        self._at_hand = RowsAtHand([])
         self._earlier = EarlierRows(self._sample, self._names, read_again)
         self._apart = self._is_long = False
         self._count = 0  # records, good or bad, since the last line that counted them
@@ -78,22 +80,24 @@ class TableBody:
     def _first_records(self, top: Sequence[Row], fills: Sequence[Sequence[int]]) -> list[Row]:
         """A sample of records: the first unbroken run of rows, without headings, totals and notes."""
         records: list[Row] = []
-        above: list[Row] = []
-        for row, used in zip(top, fills, strict=True):
-            if not used and len(above) > 1 and not self._is_double_spaced:
+        at_hand, number = RowsAtHand(top), 0
+        for at, (row, used) in enumerate(zip(top, fills, strict=True)):
+            if not used and number > 1 and not self._is_double_spaced:
                 break
             if len(used) < min(2, len(self._names)) or notes.is_labelled(row) or self._is_heading(row, used):
                 continue
-            if not above:
-                width = len(used)
+            if not number:
+                first = used
             # A subtotal with no label would make its gaps seem usual, and so vouch for the next.
-            if len(used) >= width or not self._is_subtotal(row, used, records[:2], above):
+            is_gapped = len(used) < len(first) or used[0] > first[0]
+            if is_gapped and self._is_subtotal(row, used, records[:2], RowPosition(at_hand, at, number, False, False)):
+                at_hand.end_group(at, is_total=True, is_sure=True)
+            else:
                 records.append(row)
-            above.append(row)
+            number += 1
         return records
 
-    def _is_subtotal(self, row: Row, used: Sequence[int], records: Sequence[Row], above: Sequence[Row]) -> bool:
-        place = RowPosition(partial(reversed, above), (), len(above), apart=False, last=False)
+    def _is_subtotal(self, row: Row, used: Sequence[int], records: Sequence[Row], place: RowPosition) -> bool:
         return is_total(RowSample(records, self._columns, is_text=self._empty is not None), row, used, place)
 
     def _refuse_header(self, first: Row, line: int) -> None:
@@ -129,6 +133,7 @@ class TableBody:
         )
         columns += [[self._empty] * len(rows)] * (self._width - len(columns))
         self._is_long |= not ends
+        self._at_hand = RowsAtHand(rows, self._at_hand)
         tail = self._tail(rows) if ends else len(rows)
         closing = closing_sums.start(rows, tail) if ends else len(rows)
         self._earlier.note(columns)
@@ -144,20 +149,21 @@ class TableBody:
         while waiting:
             row = rows[at := waiting.pop()]
             if used := filled(row):
-                above = partial(_upwards, rows, at, self._above)
-                below, number = rows[at + 1] if at + 1 < len(rows) else (), at - len(blank) - len(others)
+                number = self._count + at - len(blank) - len(others)
                 earlier = self._earlier if at >= closing else None
-                place = RowPosition(above, below, self._count + number, at == after_gap, at >= tail, earlier)
+                place = RowPosition(self._at_hand, at, number, at == after_gap, at >= tail, earlier)
                 if self._is_record(row, used, lines[at], place, sums_group=at in summing):
                     continue
             (others if used else blank).append(at)
+            if len(used) == 1 or not (used or self._is_double_spaced):
+                self._at_hand.end_group(at, is_total=False)
             if at == after_gap if used else not self._is_double_spaced:
                 after_gap = at + 1
             if (used or after_gap > at) and at + 1 < len(rows) and at + 1 not in doubtful:
                 waiting.append(at + 1)
         self._screen.learn(blank, others)
         dropped = {*blank, *others}
-        self._above, self._apart, self._count = rows, after_gap == len(rows), self._count + len(rows) - len(dropped)
+        self._apart, self._count = after_gap == len(rows), self._count + len(rows) - len(dropped)
         table = ColumnBatch({name: columns[column] for column, name in self._names.items()}, Origins(lines=lines))
         if not ends:  # while the cells are in the processor's cache. They are then freed by row, as they were made
             table = PackedTable(pack(table), table.origins, len(table))
@@ -177,13 +183,13 @@ class TableBody:
         if self._options.total_row == "keep" or len(rows) < 3:
             return set()
         if last < len(rows):
-            distances = subtotals.found(self._sample, _upwards(rows, last + 1, self._above), is_whole=not self._above)
+            distances = subtotals.found(self._sample, self._at_hand.above(last + 1), is_whole=self._at_hand.is_first)
             if distances:
                 return {last - distance for distance in distances if distance <= last}
-        if not self._above:
+        if self._at_hand.is_first:
             return subtotals.lone(self._sample, rows, columns, last)
         inner = (at for at in doubtful if at < last)
-        return subtotals.late(self._sample, rows, inner, partial(_upwards, rows, earlier=self._above))
+        return subtotals.late(self._sample, rows, inner, self._at_hand.above)
 
     def _is_record(self, row: Row, used: Sequence[int], line: int, place: RowPosition, *, sums_group: bool) -> bool:
         """Whether the row is a record. If not, this also skips or rejects it."""
@@ -203,19 +209,19 @@ class TableBody:
                 )
                 raise Unreadable(f"{cause} {_IF_RIGHT}", line, quote=quotation(row))
         if options.total_row != "keep" and is_total(sample, row, used, place):
-            is_doubtful = options.total_row == "skip" and may_be_record(sample, row, used, place)
-            return self._total(row, line, _NO_SUM if is_doubtful else "")
+            is_doubtful = options.total_row != "skip_unchecked" and may_be_record(sample, row, used, place)
+            return self._total(row, line, place, _NO_SUM if is_doubtful else "")
         if sums_group and self._is_long:  # those of other batches would go on as records
             raise Unreadable(_SUBTOTALS, line, quote=quotation(row))
         if sums_group:
-            return self._total(row, line, _ONLY_SUM)
+            return self._total(row, line, place, _ONLY_SUM)
         if options.total_row != "keep" and place.earlier and (sums := closing_sums.found(sample, row, used, place)):
-            return self._total(row, line, _ONLY_SUM * closing_sums.may_be_chance(sample, row, sums, place))
+            return self._total(row, line, place, _ONLY_SUM * closing_sums.may_be_chance(sample, row, sums, place))
         is_cut = options.notes != "keep" and notes.is_broken(sample, row, place)
         is_faulty = (is_cut and len(row) > 1) or errors_in(row)
         may_be_note = options.notes != "keep" and (not is_faulty or notes.is_labelled(row))
-        if may_be_note and (doubt := _why_a_note(sample, row, used, place)):
-            return self._pass("of notes", line) if options.notes else self._reject(row, line, doubt)
+        if may_be_note and (what := _kind_of_note(sample, row, used, place)):
+            return self._note(row, line, what, notes.may_be_record(sample, row, used, place))
         if is_cut:
             cause = f"This row has only {len(row)} of {self._span} cells, and seems to be cut or broken. {_IF_RIGHT}"
         elif not (cause := self._fault(row, used, sample)):
@@ -223,12 +229,19 @@ class TableBody:
         self._count += 1
         return self._reject(row, line, cause)
 
-    def _total(self, row: Row, line: int, doubt: str) -> bool:
+    def _total(self, row: Row, line: int, place: RowPosition, doubt: str) -> bool:
         """`doubt` says why it may be a record after all."""
+        self._at_hand.end_group(place.at, is_total=True, is_sure=not doubt)
         choice = self._options.total_row
         if choice == "skip_unchecked" or (choice == "skip" and not doubt):
             return self._pass("of totals", line)
         return self._reject(row, line, doubt or _TOTAL)
+
+    def _note(self, row: Row, line: int, what: str, may_be_record: bool) -> bool:
+        choice = self._options.notes
+        if choice == "skip_unchecked" or (choice == "skip" and not may_be_record):
+            return self._pass("of notes", line)
+        return self._reject(row, line, (_NOTE_OR_RECORD if may_be_record else _NO_RECORD).format(what))
 
     def _is_heading(self, row: Row, used: Sequence[int]) -> bool:
         """Whether it is the header again, as where files were joined, or a line of dashes."""
@@ -269,13 +282,7 @@ class TableBody:
             self._options.tell(f"Rows {what} were passed over: line {line}{f' and {more:,} more' if more else ''}.")
 
 
-def _why_a_note(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> str:
+def _kind_of_note(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> str:
     if notes.continues_header(sample, row, used, place):
-        return _UNITS
-    return _NOTE if notes.is_note(sample, row, used, place) else ""
-
-
-def _upwards(rows: Sequence[Row], at: int, earlier: Sequence[Row]) -> Iterator[Row]:
-    """The rows above one, going on into the batch before."""
-    yield from map(rows.__getitem__, range(at - 1, -1, -1))
-    yield from reversed(earlier)
+        return "units or more of the header"
+    return "a note or a footer" if notes.is_note(sample, row, used, place) else ""

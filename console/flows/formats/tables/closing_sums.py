@@ -5,14 +5,17 @@ neither read nor skipped, until the step says which.
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from decimal import Decimal
 from itertools import accumulate, islice
 
 from console.flows.formats.tables import cells
+from console.flows.formats.tables.amounts import amount_at, is_exact
 from console.flows.formats.tables.cells import CellKind, Row
 from console.flows.formats.tables.notes import is_labelled
 from console.flows.formats.tables.sample import RowPosition, RowSample
-from console.flows.formats.tables.totals import amount_at, is_exact, is_named_total, records_above, summed_columns
+from console.flows.formats.tables.totals import is_named_total, records_above, summed_columns
 
 _COLLECTIVE = re.compile(
     r"\W*(?:all|every(?:one|body|thing)?|overall|whole|entire|combined|together|alle|insgesamt|tous|toutes|tod[oa]s)\b",
@@ -44,7 +47,7 @@ def found(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) 
         return []
     may_sum_one = is_collective and not _is_identified(sample, row, numbers[1:] or numbers, place)
     sums = summed_columns(row, possible, place, least=1 if may_sum_one else 2)
-    if not (sums := sums or [at for at in possible if _is_outsize(row, at, place)]):
+    if not (sums := sums or _outsize(row, possible, place)):
         return []
     if len(above := list(records_above(place))) == 1 and sums != numbers:
         return []
@@ -69,7 +72,7 @@ def may_be_chance(sample: RowSample, row: Row, sums: Sequence[int], place: RowPo
     if _is_identified(sample, row, sums, place) or not summed_columns(row, sums, place, least=1):
         return True
     count = max(sum(bool(amount_at(other, at)) for other in place.above()) for at in sums)
-    if _is_collective(row) or is_named_total(row) or place.apart:
+    if _is_collective(row) or is_named_total(row):
         return count < 2
     if all(abs(amount_at(row, at)) < max(abs(amount_at(other, at)) for other in place.above()) for at in sums):
         return True  # refunds have made it as small as any record
@@ -112,13 +115,19 @@ def _is_outgrown(row: Row, column: int, nearest: Sequence[Row], place: RowPositi
     return any(total > 2 * amount_at(row, column) for total in totals)
 
 
-def _is_outsize(row: Row, column: int, place: RowPosition) -> bool:
-    """More than a whole batch of a long table together, as a total is even if it doesn't add up."""
+def _outsize(row: Row, columns: Sequence[int], place: RowPosition) -> list[int]:
+    """Where it is more than a whole batch of a long table together, as a total is even if it doesn't add up."""
     if sum(1 for _ in place.above()) >= place.number:
-        return False
-    amounts = (abs(amount) for other in records_above(place) if (amount := amount_at(other, column)))
-    first, stated = list(islice(amounts, _MANY)), abs(amount_at(row, column))
-    return len(first) == _MANY and all(total < stated for total in accumulate(amounts, initial=sum(first)))
+        return []
+    columns, records = [at for at in columns if amount_at(row, at)], records_above(place)
+    totals, counts = dict.fromkeys(columns, Decimal()), Counter[int]()
+    while totals and (other := next(records, None)):
+        for at in list(totals):
+            totals[at] += abs(amount := amount_at(other, at))
+            counts[at] += bool(amount)
+            if totals[at] >= abs(amount_at(row, at)):
+                del totals[at]
+    return [at for at in totals if counts[at] >= _MANY]
 
 
 def _is_own(row: Row, column: int, above: Sequence[Row]) -> bool:

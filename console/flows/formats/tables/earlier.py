@@ -9,9 +9,10 @@ from decimal import Decimal
 from itertools import islice
 
 from console.flows.formats.base import Reject, Unreadable
+from console.flows.formats.tables.amounts import amounts_in
 from console.flows.formats.tables.cells import CellKind
 from console.flows.formats.tables.sample import RowSample
-from console.flows.formats.tables.totals import amounts_in, is_named_total
+from console.flows.formats.tables.totals import is_named_total
 from console.flows.records.batches import Batch, Column
 from console.flows.records.values import Record
 
@@ -20,7 +21,7 @@ ReadAgain = Callable[[Reject], Iterator[Batch]]
 
 class EarlierRows:
     def __init__(self, sample: RowSample, names: Mapping[int, str], read_again: ReadAgain) -> None:
-        self._names, self._read_again = names, read_again
+        self._names, self._numbers, self._read_again = names, sample.numbers, read_again
         self._batches = 0
         self._sums: dict[int, tuple[Decimal, int]] = {}
         # Refunds are watched for only where a record has so few values of its own that it could pass for a total.
@@ -39,7 +40,8 @@ class EarlierRows:
 
     def sums(self, columns: Collection[int]) -> Mapping[int, tuple[Decimal, int]]:
         """By column, the sum and the number of the amounts before the last two batches. Only at the table's end."""
-        wanted = [at for at in columns if at not in self._sums]
+        # All the columns of numbers at once, so that the table is not read again for each.
+        wanted = [at for at in {*columns, *self._numbers} if at not in self._sums]
         self._sums |= dict.fromkeys(wanted, (Decimal(), 0))
 
         def add(column: int, cells: Column) -> None:

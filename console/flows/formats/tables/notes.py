@@ -53,10 +53,9 @@ def is_note(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition
     is_unlike = bool(sample.rows) and CellKind.WORDS not in sample.kinds_in(first)
     is_worded = bool(_NOTE.match(text)) or (place.last and totals.closes(text))
     if is_alone:
-        is_banner = any(merge.left == first and merge.right >= sample.columns[-1] for merge in cells.merges_in(row))
         is_loose = is_bare and (place.last or sample.width > 2)
         is_hollow = sample.is_hollow(row) or (place.last and len(sample.lacking(row)) > 1)
-        is_out = place.apart or is_banner or is_loose or is_hollow
+        is_out = place.apart or _is_banner(sample, row, first) or is_loose or is_hollow
         return is_unlike or is_worded or is_out or _is_sentence(text, sample)
     if len(sample.columns) == 1:
         return place.last and is_worded + (is_unlike or _is_sentence(text, sample, least=2)) + place.apart > 1
@@ -67,6 +66,31 @@ def is_note(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition
     is_code = text.isupper() and (" " not in text or any(map(str.isdigit, text)))  # MISC, among part numbers
     is_prose = first == sample.columns[0] and sample.is_word_among_figures(row, first) and not is_code
     return is_out and is_brief and is_prose
+
+
+def may_be_record(sample: RowSample, row: Row, used: Sequence[int], place: RowPosition) -> bool:
+    """Whether only its gaps, or a word such as “sick” among figures, make a row look like a note or like units."""
+    first, text = used[0], cells.text_at(row, used[0])
+    if continues_header(sample, row, used, place):
+        texts = {at: cells.text_at(row, at)[:_MAX_UNIT_LENGTH] for at in used}
+        has_unit = any(_UNIT.fullmatch(texts[at]) and CellKind.WORDS not in sample.kinds_in(at) for at in used)
+        is_named = first == sample.columns[0] and not (_NO_VALUE.fullmatch(text) or _UNIT.fullmatch(text))
+        return is_named or not (has_unit or all(map(_NO_VALUE.fullmatch, texts.values())))
+    if cells.cell_kind(row[first]) is not CellKind.WORDS:
+        return text.lstrip("0") != str(place.number) or first != sample.columns[0]
+    if len(used) > 1:
+        return not (_NOTE.match(text) and re.search("[ :]", text))
+    if _NOTE.match(text) or totals.closes(text) or _is_banner(sample, row, first):
+        return False
+    if first != sample.columns[0]:
+        return not (sample.is_word_among_figures(row, first) and len(text.split()) > 2)
+    is_unlike = bool(kinds := sample.kinds_in(first)) and CellKind.WORDS not in kinds
+    is_value = text.isupper() or cells.is_placeholder(text)  # MISC, among part numbers
+    return not ((is_unlike and not is_value) or _is_sentence(text, sample))
+
+
+def _is_banner(sample: RowSample, row: Row, first: int) -> bool:
+    return any(merge.left == first and merge.right >= sample.columns[-1] for merge in cells.merges_in(row))
 
 
 def _is_sentence(text: str, sample: RowSample, least: int = 3) -> bool:

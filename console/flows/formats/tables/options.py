@@ -17,8 +17,14 @@ from console.flows.records.store import Records
 NO_HEADER = 0
 NEEDS_COLUMNS = "With no header, the columns must be named here."
 DECIMAL_MARKS = {"": "As each file shows", ".": "1,234.50", ",": "1.234,50"}
-SKIP_OR_KEEP = {"": "Fail if in doubt", "skip": "Skip", "keep": "Keep as records"}
-TOTAL_ROW = SKIP_OR_KEEP | {"skip_unchecked": "Skip, even if it may be a record"}
+SKIP_OR_KEEP = {
+    "": "Fail if in doubt",
+    "skip": "Skip",
+    "keep": "Keep as records",
+    "skip_unchecked": "Skip, even if it may be a record",
+}
+
+SkipOrKeep = Literal["skip", "keep", "skip_unchecked"]
 
 
 class TableReadOptions(ColumnOptions, ReadOptions):
@@ -31,15 +37,15 @@ class TableReadOptions(ColumnOptions, ReadOptions):
         le=1000,
         advanced=True,
     )
-    total_row: Literal["skip", "keep", "skip_unchecked"] | None = setting(
+    total_row: SkipOrKeep | None = setting(
         Kind.CHOICE,
         "Total row",
         "What to do with a row that looks like a total.",
-        labels=TOTAL_ROW,
+        labels=SKIP_OR_KEEP,
         default=None,
         advanced=True,
     )
-    notes: Literal["skip", "keep"] | None = setting(
+    notes: SkipOrKeep | None = setting(
         Kind.CHOICE,
         "Notes",
         "What to do with a row that looks like a note or a footer.",

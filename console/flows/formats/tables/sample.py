@@ -1,10 +1,11 @@
 """A table's first records, which show what the others should be like."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
+from console.flows.formats.tables.at_hand import RowsAtHand
 from console.flows.formats.tables.cells import FIGURES, CellKind, Row, cell_kind, cells_in, labels, text_at
 
 
@@ -19,12 +20,19 @@ class EarlierSums(Protocol):
 class RowPosition(NamedTuple):
     """Where a row stands."""
 
-    above: Callable[[], Iterable[Row]]  # the nearest first
-    below: Row
+    at_hand: RowsAtHand
+    at: int
     number: int  # of the records above it
     apart: bool  # it follows an empty row or a note
     last: bool  # no plain record follows it
     earlier: EarlierSums | None = None  # for the last rows
+
+    def above(self) -> Iterator[Row]:
+        return self.at_hand.above(self.at)
+
+    @property
+    def below(self) -> Row:
+        return self.at_hand.rows[self.at + 1] if self.at + 1 < len(self.at_hand.rows) else ()
 
 
 class RowSample:

@@ -26,6 +26,8 @@ class Screen:
             self._signs["short"] = self._short
         if for_totals:
             self._signs |= {"total": self._mentioning_totals, "gap": self._gapped}
+        if for_totals and (self._first == self._last or self._first != min(header.names)):  # as "lacking" won't show
+            self._signs["nameless"] = lambda rows, columns: _gaps(columns[min(header.names)])
         if len(self._names) > 1:
             self._signs |= {"lacking": self._lacking} if self._first != self._last else {"alone": self._alone}
         self._shown: dict[str, Collection[int]] = {}

@@ -11,17 +11,17 @@ from decimal import Decimal
 from itertools import accumulate, chain, islice, tee
 
 from console.flows.formats.tables import cells
+from console.flows.formats.tables.amounts import amount_at, amounts_in, is_sum, odds_against
 from console.flows.formats.tables.cells import CellKind, Row
 from console.flows.formats.tables.closing_sums import is_bare, own_values
 from console.flows.formats.tables.notes import is_labelled
 from console.flows.formats.tables.sample import RowSample
-from console.flows.formats.tables.totals import LONG_ODDS, amount_at, amounts_in, is_named_total, is_sum, odds_against
+from console.flows.formats.tables.totals import LONG_ODDS, MAX_SUMS, is_named_total
 from console.flows.records.batches import Column
 
 Upwards = Iterator[tuple[int, Row]]  # rows from the last, each with how far it stands above that
 Above = Callable[[int], Iterable[Row]]  # the rows above a position, the nearest first
 
-_MAX_COLUMNS = 10  # trying all those of a wide table would take quadratic time
 _FEW_GAPS = 3  # in one column. More of them are a habit of the table, and mark no row
 _FEWEST = 6  # rows: two groups of two, with their subtotals
 _NEAREST = 30
@@ -37,7 +37,7 @@ def found(sample: RowSample, upwards: Iterable[Row], *, is_whole: bool) -> list[
         return []
     distance, last = nearest[0]
     numbers = [at for at in cells.filled(last) if cells.cell_kind(last[at]) is CellKind.NUMBER]
-    for column in numbers[-_MAX_COLUMNS:]:
+    for column in numbers[-MAX_SUMS:]:
         rows, from_last, from_next = tee(rows, 3)
         if sums := _chain(sample, from_last, column, is_whole):
             return list(sums)
@@ -81,7 +81,7 @@ def lone(sample: RowSample, rows: Sequence[Row], columns: Sequence[Column], end:
     suspects, gapped = _suspects(sample, rows, columns)
     if not suspects:
         return set()
-    numbers = {column: amounts_in(columns[column]) for column in sample.numbers[-_MAX_COLUMNS:]}
+    numbers = {column: amounts_in(columns[column]) for column in sample.numbers[-MAX_SUMS:]}
     for column, amounts in numbers.items():
         sums, is_evident, is_likely = set[int](), False, False
         for start, at in _stretches(amounts, suspects):
@@ -93,9 +93,11 @@ def lone(sample: RowSample, rows: Sequence[Row], columns: Sequence[Column], end:
                 continue  # among many columns, one will add up
             is_largest = _exceeds(amounts[at], chain(amounts[:at], amounts[at + 1 :]))
             is_odd = at in gapped or _is_spelt_apart(rows, at, own_values(rows[at], [column], near)[0])
-            if not start or start - 1 in sums or len(cells.filled(rows[start])) < 2:  # it sums a whole group
+            is_telling = odds > _LONGER_ODDS or at in gapped
+            is_headed = is_telling and len(cells.filled(rows[start])) < 2  # a record with no amount looks the same
+            if not start or start - 1 in sums or is_headed:  # it sums a whole group
                 adds_up_twice = len({each[start] / each[at] for each in summed}) > 1  # a tax would follow its amount
-                is_evident |= odds > _LONGER_ODDS or at in gapped
+                is_evident |= is_telling
                 is_likely |= any([sums, at - start > 2, odds > LONG_ODDS, is_largest, is_odd, adds_up_twice])
                 sums.add(at)
             elif odds > _LONGER_ODDS * 2 * len(suspects) and amounts.count(amounts[at]) == 1:
@@ -125,7 +127,7 @@ def late(sample: RowSample, rows: Sequence[Row], doubtful: Iterable[int], above:
         for at in gapped
         if not is_labelled(rows[at])
         and _has_only_label(sample, rows[at], sample.numbers, list(islice(above(at), _NEAREST)))
-        and any(_ends_group(rows[at], column, above(at)) for column in sample.numbers[-_MAX_COLUMNS:])
+        and any(_ends_group(rows[at], column, above(at)) for column in sample.numbers[-MAX_SUMS:])
     }
 
 
