@@ -10,6 +10,8 @@ from console.flows.formats.tables import cells
 from console.flows.formats.tables.cells import Row
 
 _HALF_CENT = Decimal("0.005")
+_DECIMALS = re.compile(r"(?:(?:-?[0-9]{1,20}+(?:\.[0-9]{1,40}+)?+)?+\0)*+")
+_NO_THOUSANDS = re.compile(r"\.(?![0-9]{3}\0)")
 _PLAIN_AMOUNTS = re.compile(rf"(?:(?:{cells.PLAIN_AMOUNT.pattern})?+\0)*+")
 
 
@@ -25,13 +27,15 @@ def is_exact(row: Row, column: int) -> bool:
 
 
 def amounts_in(column: Sequence[Any]) -> list[Decimal]:
-    """As `amount_at` for each cell, and much quicker if they are written plainly."""
+    """As `amount_at` for each cell, and much quicker if they are written plainly. Beside 7.5, 1.200 is 1.2."""
     try:
         text = "\0".join(column)
     except TypeError:  # not all are text
         text = "\0".join([str(cell or 0) for cell in column])
-    text = text.replace(",", ".")
-    if _PLAIN_AMOUNTS.fullmatch(f"{text}\0") and len(texts := text.split("\0")) == len(column):
+    has_one_mark = "," not in text or "." not in text
+    text = f"{text}\0".replace(",", ".")
+    form = _DECIMALS if has_one_mark and _NO_THOUSANDS.search(text) else _PLAIN_AMOUNTS
+    if form.fullmatch(text) and len(texts := text.split("\0")[:-1]) == len(column):
         return [Decimal(each or 0) for each in texts]
     return [amount_at(column, at) for at in range(len(column))]
 

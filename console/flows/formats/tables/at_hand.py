@@ -35,17 +35,23 @@ class RowsAtHand:
         yield from map(self.rows.__getitem__, range(at - 1, -1, -1))
         yield from reversed(self._before)
 
+    def amount(self, at: int, column: int) -> Decimal:
+        """As the rest of its column shows that it is meant."""
+        sums, _ = self._running_sums(column)
+        return sums[at + len(self._before) + 1] - sums[at + len(self._before)]
+
     def group_sums(self, at: int, column: int) -> Iterator[tuple[Decimal, int]]:
         """The sum and the number of the amounts above a row, back to the start of each group and then to the top."""
-        if column not in self._running:
-            amounts = amounts_in([row[column] if column < len(row) else "" for row in (*self._before, *self.rows)])
-            self._running[column] = (
-                list(accumulate(amounts, initial=Decimal())),
-                list(accumulate(map(bool, amounts), initial=0)),
-            )
-        (sums, counts), offset = self._running[column], len(self._before)
+        (sums, counts), offset = self._running_sums(column), len(self._before)
         total, count, end = Decimal(), 0, at + offset
         for index in reversed(range(bisect_left(self._breaks, at) + 1)):
             start = self._breaks[index - 1] + offset + 1 if index else 0
             total, count, end = total + sums[end] - sums[start], count + counts[end] - counts[start], start - 1
             yield total, count
+
+    def _running_sums(self, column: int) -> tuple[list[Decimal], list[int]]:
+        if column not in self._running:
+            amounts = amounts_in([row[column] if column < len(row) else "" for row in (*self._before, *self.rows)])
+            counts = accumulate(map(bool, amounts), initial=0)
+            self._running[column] = list(accumulate(amounts, initial=Decimal())), list(counts)
+        return self._running[column]

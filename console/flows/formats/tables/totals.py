@@ -242,7 +242,7 @@ def _is_largest(row: Row, column: int, place: RowPosition) -> bool:
 def _sums_whole_group(row: Row, columns: Sequence[int], place: RowPosition, least: int) -> bool:
     """Whether a cell sums at least so many amounts, back to the top, or to a gap, a heading or another total."""
     for column in columns:
-        stated = amount_at(row, column)
+        stated = place.at_hand.amount(place.at, column)
         for total, count in place.at_hand.group_sums(place.at, column):
             if count >= least and is_sum(stated, total, count):
                 return True
@@ -266,7 +266,7 @@ def summed_columns(row: Row, columns: Sequence[int], place: RowPosition, *, leas
         *_, (total, count) = place.at_hand.group_sums(place.at, column)
         total, count = total + earlier[column][0], count + earlier[column][1]
         is_numbering = count == 2 and total == 3  # rows are numbered 1, 2, 3
-        return count >= least and not is_numbering and is_sum(amount_at(row, column), total, count)
+        return count >= least and not is_numbering and is_sum(place.at_hand.amount(place.at, column), total, count)
 
     return list(filter(is_summed, columns))
 
