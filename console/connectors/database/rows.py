@@ -17,6 +17,7 @@ class RowWriting(Session):
     placeholder_format: ClassVar[str]  # for a bound value, with {} for its number
     quotes = ('"', '"')  # around a name
     max_binds = 30_000
+    rows_at_once = 3000  # each statement and its savepoint take three round trips
     upserts_in_order = True  # whether one statement may hold a key twice
     strictly = ""  # after INSERT or UPDATE, to fail on a broken rule where the table says to go on
     savepoint = ("SAVEPOINT batch", "ROLLBACK TO SAVEPOINT batch", "RELEASE SAVEPOINT batch")

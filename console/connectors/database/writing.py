@@ -21,8 +21,6 @@ from console.flows.records.store import records_of
 from console.flows.records.values import Record, canonical, shown, types_in
 from console.flows.sql.database import Column, RefusedRecord
 
-ROWS_AT_ONCE = 3000  # each statement is planned anew, and saves each page that it changes so that it can be undone
-
 # Databases check an upsert's record as a new row before they look for its key.
 _OF_NEW_ROWS = {errors.REQUIRED, errors.RULE, errors.GENERATED}
 _NUMBERS = ("integer", "decimal", "float")
@@ -37,6 +35,7 @@ class RowWriter(Protocol):
 
     coercer: Coercer
     max_binds: int
+    rows_at_once: int
     upserts_in_order: bool
 
     def quote_table(self, table: str) -> str: ...
@@ -66,7 +65,7 @@ class TableWriter:
         return sorted(chain(refused, *starmap(self._send, pieces)))
 
     def ahead(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        return self._lookahead.over(coalesced(batches, ROWS_AT_ONCE))
+        return self._lookahead.over(coalesced(batches, self.driver.rows_at_once))
 
     def keys(self, batch: Batch) -> Sequence[Hashable]:
         keys: list[Hashable] = []

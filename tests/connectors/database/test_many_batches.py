@@ -4,12 +4,13 @@ import re
 
 import pytest
 
-from console.connectors.database.writing import ROWS_AT_ONCE
+from console.connectors.database.rows import RowWriting
 from console.flows.errors import StepError
 from console.flows.records.batches import ColumnBatch
 from tests.connectors.database.conftest import only
 from tests.support.flows import FakeHost, run
 
+ROWS_AT_ONCE = RowWriting.rows_at_once
 WRITE = {"id": "save", "type": "sql_write", "connection": "erp", "from": "given", "table": "t", "key": ["id"]}
 
 

@@ -24,7 +24,7 @@ from console.flows.sql.database import Column, Difference, Kind
 from console.flows.sql.sqltext import Statement
 
 _CACHE_KILOBYTES = 16_000  # SQLite's own 2,000 soon fail to hold an index whose keys come in no order
-_ROUND_ROWS = 128
+_ROUND_ROWS = 32
 _LENIENT = re.compile(r"\bon\s+conflict\s+(ignore|replace)\b", re.IGNORECASE)
 _COLLATIONS: dict[str, Difference] = {"NOCASE": "case", "RTRIM": "padding"}
 _ABOUT_THE_SQL = re.compile(r"no such|near |ambiguous|incomplete|table |You can only|not authorized|wrong number")
@@ -40,6 +40,7 @@ class SQLiteDriver(Driver):
     dialect = "sqlite"
     placeholder_format = "?"
     coercer_class = SQLiteCoercer
+    rows_at_once = 1000  # a longer statement takes more time to compile than it saves
     begin_reading = ""
     begin_writing = "BEGIN IMMEDIATE"
     causes = {
