@@ -100,6 +100,7 @@ class Story:
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_each_target_gets_each_change_once_and_ends_with_the_latest(payroll, seed):
     story = Story(payroll, seed)
     for _ in range(12):

@@ -163,6 +163,7 @@ def check_a_batch(chance):
     assert _outcome(formula, records) == (None if None in alone else [each for [each] in alone]), (formula, records)
 
 
+@pytest.mark.slow
 def test_a_batch_gives_what_its_records_give_one_by_one_and_nothing_crashes():
     chance = random.Random(1)
     for _ in range(1200):

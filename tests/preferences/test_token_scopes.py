@@ -61,6 +61,7 @@ def feeds(engine, api):
     return Feed(api, code="PAY"), Feed(api, code="OTHER")
 
 
+@pytest.mark.slow
 def test_every_operation_is_refused_unless_the_scope_lists_it(api, feeds):
     own, other = (feed.submit() for feed in feeds)
     submitter, reader = narrowed(api, "submit", "PAY"), narrowed(api, "read")

@@ -90,6 +90,7 @@ def granted(engine, api, tmp_path):
     return Feed(Api(ben), [pay], code="ERP")
 
 
+@pytest.mark.slow
 def test_every_compiled_query_gives_what_the_orm_gives(compared, engine, api, granted, monkeypatch):
     """A new compiled query fails here until this day's work makes it find rows."""
     monkeypatch.setattr(Sender, "send", lambda *_: None)

@@ -38,6 +38,7 @@ def together(*functions):
         list(pool.map(run, functions))
 
 
+@pytest.mark.slow
 def test_several_schedulers_give_one_run_per_due_time(engine, api):
     for number in range(10):
         Feed(api, code=f"FEED{number}").start(ical("FREQ=HOURLY;BYMINUTE=30"))

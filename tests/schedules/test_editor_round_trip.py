@@ -74,6 +74,7 @@ def saved(request, api, feed):
     return (accepted() for _ in range(10))
 
 
+@pytest.mark.slow
 def test_opening_and_saving_changes_nothing(pages, feed, saved):
     for schedule in saved:
         Editor(pages).save()
