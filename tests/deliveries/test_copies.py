@@ -112,3 +112,32 @@ def test_an_outcome_does_not_wait_for_a_sender_who_may_have_stalled(tmp_path, st
 def test_an_outcome_does_not_wait_for_a_network(tmp_path, still, monkeypatch):
     monkeypatch.setattr(LocalFolder, "is_local", False)
     assert commits_and_sleeps(tmp_path, "id\n3\n")[:3] == [(1, 0), (0, 1, ["a.csv"]), (1, 0)]
+
+
+@pytest.mark.parametrize("on_error", ["fail", "set_aside"])
+def test_a_later_turn_does_not_repeat_a_copy_of_unknown_outcome(payroll, on_error):
+    reading, loop = IN_A_LOOP
+    payroll.build(reading, loop | {"steps": [COPY | {"folder": "{{ row.names }}"}]}, on_error=on_error)
+    payroll.drop("a.csv", "id\n1\n")
+    payroll.crash(2, after=False)
+    assert collect(payroll) == ["a.csv"]
+    payroll.run()
+    [item] = payroll.items("state=unknown")
+    assert collect(payroll) == []
+    payroll.api.post("/failed-records/retry", {"ids": [item["id"]]})
+    payroll.engine.work()
+    payroll.succeed()
+    assert collect(payroll) == ["a.csv"]
+
+
+def test_a_copy_that_a_person_says_arrived_is_not_made_by_a_later_turn(payroll):
+    reading, loop = IN_A_LOOP
+    payroll.build(reading, loop | {"steps": [COPY | {"folder": "{{ row.names }}"}]})
+    payroll.drop("a.csv", "id\n1\n")
+    payroll.crash(2, after=False)
+    payroll.run()
+    [item] = payroll.items("state=unknown")
+    payroll.api.post("/failed-records/confirm", {"ids": [item["id"]], "reason": "They have it."})
+    payroll.succeed()
+    payroll.succeed()
+    assert collect(payroll) == ["a.csv"]

@@ -113,6 +113,11 @@ class Index:
         if (keyed := _keyed(identity))[0]:
             self._database.execute("INSERT INTO records (key, version) VALUES (?, ?)", keyed)
 
+    def is_unknown(self, identity: str) -> bool:
+        """Whether it may have arrived, even if another record has been taken for it."""
+        query = "SELECT 1 FROM records WHERE identity = ? AND is_unknown"
+        return bool(self._database.execute(query, [identity]).fetchone())
+
     def has_key(self, identity: str) -> bool:
         query = "SELECT 1 FROM records WHERE key = ? AND identity NOT NULL"
         return bool(self._database.execute(query, [identity[KEY]]).fetchone())

@@ -69,6 +69,9 @@ class DeliveryLog:
         deleted_in = partial(self._deletions.last_run, self._context) if self._deletions else None
         return recall(self._context, self._index, records, deleted_in)
 
+    def is_unknown(self, identity: str) -> bool:
+        return bool(self._index and self._index.is_unknown(identity))
+
     def pass_over(self, found: Iterable[Earlier | None]) -> None:
         """Reports the records that are not sent."""
         found = list(filter(None, found))

@@ -127,7 +127,7 @@ class CopyFiles(TakesFiles):
                     yield _record(path, entry.path, size, entry.modified_ns)
                 elif isinstance(copy := self._copy(context, log, selection, entry, path), Earlier):
                     log.pass_over([unknown := copy])
-                else:
+                elif copy:
                     selection.mark_taken([entry], at_once=True)
                     yield _record(copy, entry.path, selection.size(entry), entry.modified_ns)
             except Changed:
@@ -143,8 +143,9 @@ class CopyFiles(TakesFiles):
 
     def _copy(
         self, context: Context, log: EffectLog, selection: FileSelection, entry: FileEntry, path: str
-    ) -> str | Earlier:
-        """Returns the path of the copy, or else the earlier try that may have made one.
+    ) -> str | Earlier | None:
+        """Returns the path of the copy, or else the earlier try that may have made one. None if that try holds back
+        another turn of the loop, to which the file then belongs.
 
         The last copy's outcome shares a commit with this one's intent, unless that may be long in coming.
         """
@@ -156,6 +157,8 @@ class CopyFiles(TakesFiles):
         where = path if context.in_loop and not context.memory.writable else [self.folder.source, self.pgp_action]
         known_as = identity(digest([entry.path, where]), digest([entry.size, entry.modified_ns]))
         [earlier] = log.recall(Identified([known_as]))
+        if not earlier and context.in_loop and log.is_unknown(known_as):
+            return None
         if earlier and not earlier.is_unknown:
             checksum = selection.checksum(entry)
             [reply] = log.reply(earlier) or [{"checksum": checksum, "file": [path]}]  # a person said that it arrived
